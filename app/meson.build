@@ -1,0 +1,2 @@
+subdir('weft')
+subdir('weftd')

@@ -1,0 +1,5 @@
+subdir('wire')
+subdir('socket')
+subdir('ethdev')
+subdir('packet')
+subdir('pcap')

@@ -1,0 +1,55 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *require(void *allocation)
+{
+	if (allocation == NULL) {
+		fputs("weft: out of memory\n", stderr);
+		abort();
+	}
+	return allocation;
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+	return require(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *memory_raw(size_t size)
+{
+	return require(malloc(MAX(size, 1)));
+}
+
+void *memory_reserve(void *array, size_t *capacity, size_t count, size_t size)
+{
+	if (count <= *capacity)
+		return array;
+	*capacity = MAX(count, 2 * *capacity);
+	return require(reallocarray(array, *capacity, size));
+}
+
+void *memory_copy(const void *data, size_t size)
+{
+	void *copy = memory_raw(size);
+
+	return size > 0 ? memcpy(copy, data, size) : copy;
+}
+
+char *string_copy(const char *text)
+{
+	return require(strdup(text));
+}
+
+char *string_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return require(length < 0 ? NULL : text);
+}

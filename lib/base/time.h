@@ -1,0 +1,12 @@
+/* Time is nanoseconds in a uint64_t. Protocol code gets it from its loop, never from a clock. */
+#pragma once
+
+#include <stdint.h>
+
+#define MICROSECOND_NS UINT64_C(1000)
+#define MILLISECOND_NS UINT64_C(1000000)
+#define SECOND_NS UINT64_C(1000000000)
+#define TIME_NEVER UINT64_MAX
+
+/* The host's monotonic clock. */
+uint64_t clock_now_ns(void);

@@ -1,0 +1,39 @@
+/* weft's own UDP datagrams. All use one UDP port, and begin with the same three bytes. */
+#pragma once
+
+#include <assert.h>
+
+#include <rte_byteorder.h>
+
+#include "base/macros.h"
+
+#define DATAGRAM_VERSION 1
+
+enum datagram_kind {
+	DATAGRAM_HELLO,
+	DATAGRAM_TCP,
+	DATAGRAM_CAST,
+	DATAGRAM_KINDS,
+};
+
+struct datagram_header {
+	uint8_t version;
+	uint8_t kind;
+	uint8_t home; /* modulo the number of a node's owning lcores, it names the one that is meant
+		       */
+} PACKED;
+static_assert(sizeof(struct datagram_header) == 3, "wire format");
+
+/* The far end of a packet. */
+struct endpoint {
+	uint8_t port; /* the index of our own port that leads there */
+	uint16_t udp_port;
+	rte_be32_t address;
+};
+
+/* One datagram, even if it came in a train or a chain. Valid during the call that hands it over. */
+struct datagram {
+	struct endpoint from;
+	const uint8_t *data; /* from its header on */
+	size_t length;
+};

@@ -1,0 +1,46 @@
+/*
+ * The nodes that have answered a fresh challenge under the cluster key. Owner 0 says the hellos;
+ * every owner has its own copy of this table. A pointer into it is valid until the end of the call
+ * from the loop.
+ */
+#pragma once
+
+#include "base/limits.h"
+#include "net/datagram.h"
+
+#include <stdbool.h>
+
+/* One of a neighbour's ports, as seen from one of ours. */
+struct neighbour_link {
+	struct endpoint endpoint;
+	uint16_t mtu;	 /* the lesser of the two ports' */
+	bool speaks_tcp; /* both ports can carry real TCP */
+};
+
+struct neighbour {
+	char name[NODE_NAME_SIZE];
+	uint64_t incarnation; /* drawn at each start */
+	bool has_inbox;
+	uint8_t owner_count;
+	uint8_t link_count; /* at least 1 */
+	struct neighbour_link *links;
+};
+
+struct neighbours;
+
+/* Told when a neighbour comes, restarts or its links change, and with `present` false when it goes.
+ */
+struct neighbour_watch {
+	TAILQ_ENTRY(neighbour_watch) link;
+	void (*changed)(struct neighbour_watch *watch, const struct neighbour *neighbour,
+			bool present);
+};
+
+const char *neighbours_own_name(const struct neighbours *neighbours);
+size_t neighbours_count(const struct neighbours *neighbours);
+const struct neighbour *neighbours_find(const struct neighbours *neighbours, const char *name);
+/* The first for NULL, and NULL after the last. */
+const struct neighbour *neighbours_next(const struct neighbours *neighbours,
+					const struct neighbour *previous);
+void neighbours_watch(struct neighbours *neighbours, struct neighbour_watch *watch);
+void neighbours_unwatch(struct neighbours *neighbours, struct neighbour_watch *watch);

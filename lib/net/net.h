@@ -1,0 +1,56 @@
+/*
+ * Ethernet, ARP, IPv4, ICMP echo, IGMP and UDP for one lcore of a node.
+ *
+ * The lcores that may own associations and casts are its owners, numbered from 0. A datagram
+ * belongs to owner `home % owner_count`, and a real TCP segment to owner
+ * `destination port % LCORES_MAX % owner_count`. What arrives at another lcore is handed across.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "net/datagram.h"
+#include "port/pool.h"
+#include "port/port.h"
+
+struct net;
+
+/* A TCP segment, or a train of them, with good checksums. Valid during the call. */
+struct ip_segment {
+	struct endpoint from;
+	rte_be32_t to;
+	struct rte_mbuf *mbuf; /* may be chained at any offset */
+	size_t offset;	       /* of the TCP header */
+	size_t length;	       /* from there */
+};
+
+struct loop *net_loop(const struct net *net);
+struct pools *net_pools(const struct net *net);
+unsigned int net_owner(const struct net *net);
+unsigned int net_owner_count(const struct net *net);
+unsigned int net_port_count(const struct net *net);
+const struct port *net_port(const struct net *net, unsigned int port);
+/* 0 while a link-local address is being probed. */
+rte_be32_t net_address(const struct net *net, unsigned int port);
+/* The UDP port of the cluster's groups. */
+uint16_t net_udp_port(const struct net *net);
+/* Picks the port whose subnet, or else whose gateway, leads to `address`. */
+bool net_route(const struct net *net, rte_be32_t address, struct endpoint *endpoint);
+
+void net_on_datagram(struct net *net, enum datagram_kind kind,
+		     void (*receive)(void *context, const struct datagram *datagram),
+		     void *context);
+void net_on_tcp(struct net *net, void (*receive)(void *context, const struct ip_segment *segment),
+		void *context);
+
+/*
+ * Sends one datagram or, if `datagram_size` is less than its length, a train of them. Takes over
+ * the mbuf, whose first segment is not shared. Output leaves at the end of the pass.
+ */
+void net_send_udp(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
+		  size_t datagram_size);
+/* Likewise for an mbuf that begins with a whole TCP header, whose checksum is filled in here. */
+void net_send_tcp(struct net *net, const struct endpoint *to, struct rte_mbuf *segment, size_t mss);
+
+/* Memberships are counted. A join that the device refuses is logged, and nothing arrives. */
+void net_join(struct net *net, unsigned int port, rte_be32_t group);
+void net_leave(struct net *net, unsigned int port, rte_be32_t group);

@@ -1,0 +1,73 @@
+/*
+ * Sealed, ordered streams of messages to other nodes, for one lcore. Associations and their paths
+ * open on demand and are kept.
+ *
+ * Handlers are called from the loop, never from inside a call to this interface, and may call any
+ * of it. After `closed`, stream_close() or stream_abort() the stream is gone.
+ */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "net/neighbour.h"
+#include "seal/secret.h"
+#include "tcp/tcp.h"
+
+#define STREAM_MESSAGE_MAX (1024 * 1024)
+
+enum stream_service {
+	SERVICE_CAST = 1,
+	SERVICE_TRANSFER,
+	SERVICE_PERF,
+	SERVICE_TUNNEL,
+};
+
+enum stream_priority {
+	STREAM_URGENT,
+	STREAM_NORMAL,
+	STREAM_BULK,
+};
+
+struct streams;
+struct stream;
+
+struct stream_handlers {
+	/* One whole Send, valid during the call. */
+	void (*message)(void *context, const uint8_t *data, size_t length);
+	void (*writable)(void *context); /* optional: stream_room() is no longer 0 */
+	/* `cause` is NULL if the peer closed it, after all its messages. */
+	void (*closed)(void *context, const char *cause);
+};
+
+struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
+			    const struct secret *cluster_key);
+/* Resets what is still open, without calling handlers. */
+void streams_free(struct streams *streams);
+
+/* `accept` calls stream_adopt() or stream_abort(). NULL ends the service. */
+void streams_serve(struct streams *streams, enum stream_service service,
+		   void (*accept)(void *context, struct stream *stream), void *context);
+void stream_adopt(struct stream *stream, const struct stream_handlers *handlers, void *context);
+
+/*
+ * Opens a stream to the peer's lcore that `home` names. It takes messages at once. Every failure is
+ * reported through `closed`: an unknown peer at once, and a silent one within seconds.
+ */
+struct stream *stream_open(struct streams *streams, const char *peer, enum stream_service service,
+			   uint8_t home, const struct stream_handlers *handlers, void *context);
+const char *stream_peer(const struct stream *stream);
+/* For this end's messages. The default is STREAM_NORMAL. */
+void stream_set_priority(struct stream *stream, enum stream_priority priority);
+
+/*
+ * Sends the parts as one message, and is done with them on return. While stream_room() is above 0
+ * they are sealed straight into packets; otherwise a copy waits on the heap.
+ */
+void stream_send(struct stream *stream, const struct iovec *parts, size_t count);
+/* How much a bulk sender should send now. After 0, wait for `writable`. */
+size_t stream_room(struct stream *stream);
+
+/* What has been sent is still delivered. */
+void stream_close(struct stream *stream);
+/* The peer's `closed` gets `cause`, and may miss earlier messages. */
+void stream_abort(struct stream *stream, const char *cause);

@@ -1,0 +1,34 @@
+project('weft', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',
+  '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough',
+  language: 'c')
+
+# Each layer adds its files, and the libraries that they need, to one of two halves. The core has
+# no DPDK, so that the `weft` command starts at once.
+core_sources = []
+core_deps = [dependency('threads'), cc.find_library('m')]
+engine_sources = []
+engine_deps = [dependency('libdpdk', version: '>= 22.11', include_type: 'system')]
+
+subdir('lib')
+subdir('drivers')
+
+includes = include_directories('lib', '.')
+core = declare_dependency(
+  link_with: static_library('core', core_sources,
+    include_directories: includes, dependencies: core_deps),
+  include_directories: includes, dependencies: core_deps)
+engine = declare_dependency(
+  link_with: static_library('engine', engine_sources, dependencies: [core, engine_deps]),
+  dependencies: [core, engine_deps])
+
+subdir('app')
+subdir('test')
