@@ -7,6 +7,8 @@ core_sources += files(
   'memory.c',
   'random.c',
   'task.c',
+  'text.c',
   'time.c',
   'timer.c',
+  'units.c',
 )
