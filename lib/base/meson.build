@@ -6,6 +6,7 @@ core_sources += files(
   'mailbox.c',
   'memory.c',
   'random.c',
+  'reactor.c',
   'task.c',
   'text.c',
   'time.c',

@@ -1,0 +1,76 @@
+/*
+ * A node: every layer, built from a pipeline on loops and ports that it is given. node/daemon.h
+ * runs one on threads, and node/simulated.h in simulated time.
+ *
+ * These structs don't change while the node runs, so any thread may read them. What an lcore points
+ * to may be used on that lcore alone: commands run on the control loop, and go there with
+ * node_call() or node_visit().
+ */
+#pragma once
+
+#include "base/reactor.h"
+#include "net/neighbour.h"
+#include "net/net.h"
+#include "pipeline/pipeline.h"
+#include "seal/secret.h"
+
+#define DISKS_MAX 16
+
+/* What a node runs on. All of it outlives the node. */
+struct node_setup {
+	const struct pipeline *pipeline;
+	struct secret key;
+	struct pools *pools;
+	struct port *ports[PORTS_MAX];	      /* one for each of the pipeline's */
+	struct loop *loops[LCORES_MAX];	      /* likewise for its lcores */
+	struct reactor *reactors[LCORES_MAX]; /* NULL in simulated time, which has no tunnels */
+	struct loop *control;
+	struct executor *disks[DISKS_MAX]; /* the pipeline's `disk_threads`; each runs in order */
+	bool simulated;
+};
+
+struct lcore {
+	struct node *node;
+	unsigned int index;
+	struct loop *loop;
+	struct net *net;
+	/* The rest is NULL unless the lcore is an owner. */
+	struct neighbours *neighbours;
+	struct tcp *tcp;
+	struct streams *streams;
+	struct transfers *transfers;
+	struct tunnels *tunnels;
+};
+
+struct node {
+	const char *name;
+	const struct pipeline *pipeline;
+	struct loop *control;
+	bool simulated; /* times must be labelled so */
+	struct pools *pools;
+	struct port *ports[PORTS_MAX];
+	unsigned int port_count;
+	struct lcore *lcores; /* the owners come first */
+	unsigned int lcore_count;
+	unsigned int owner_count;
+	struct roster *roster; /* belongs to lcore 0 */
+};
+
+/* Call both while none of the loops runs. Only a node that has stopped may be freed. */
+struct node *node_new(const struct node_setup *setup, struct error *error);
+void node_free(struct node *node);
+
+/* ---- On the control loop ---- */
+
+/* Fails all transfers with `cause`, and calls `done` when nothing is left on lcores or disks. */
+void node_stop(struct node *node, const char *cause, void (*done)(void *context), void *context);
+
+typedef void lcore_work_fn(struct lcore *lcore, void *context);
+
+/* Runs `work` on an lcore, and then `done`, which may be NULL, on the control loop. */
+void node_call(struct lcore *lcore, lcore_work_fn *work, void (*done)(void *context),
+	       void *context);
+/* Likewise on every lcore, one after the other. */
+void node_visit(struct node *node, lcore_work_fn *work, void (*done)(void *context), void *context);
+/* The owner for a new job: each in turn. */
+struct lcore *node_next_owner(struct node *node);

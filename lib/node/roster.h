@@ -1,0 +1,32 @@
+/*
+ * Every other node that has been seen under this key: the neighbours, and those that are away.
+ * It lives on lcore 0, and a disk thread keeps it in a file across restarts.
+ */
+#pragma once
+
+#include "net/neighbour.h"
+#include "seal/secret.h"
+
+#include "base/error.h"
+#include "base/loop.h"
+
+struct roster;
+
+struct known_node {
+	char name[NODE_NAME_SIZE];
+	bool has_inbox;
+	bool present;
+};
+
+/* Reads `folder`/nodes. With a NULL folder, nothing is kept across restarts. */
+struct roster *roster_new(struct loop *loop, struct neighbours *neighbours, struct executor *disk,
+			  const char *folder, const struct secret *key, struct error *error);
+/* Writes what is not saved yet. Run the loop until roster_idle(), then free. */
+void roster_stop(struct roster *roster);
+bool roster_idle(const struct roster *roster);
+void roster_free(struct roster *roster);
+
+/* A copy, in natural order of names (n2 before n10), without this node. free() it. */
+struct known_node *roster_list(const struct roster *roster, size_t *count);
+/* Fails for a node that is unknown, or present. */
+bool roster_forget(struct roster *roster, const char *name, struct error *error);

@@ -1,0 +1,32 @@
+/*
+ * Runs a node in simulated time: its lcores, control loop and disks all take turns on the caller's
+ * timers, and its randomness comes from a seed. For the lab, replay and tests.
+ */
+#pragma once
+
+#include "node/node.h"
+
+struct simulated_node;
+
+/* All of it outlives the node, and the caller closes the ports. */
+struct simulated_setup {
+	const struct pipeline *pipeline;
+	struct secret key;
+	struct pools *pools;
+	struct port *ports[PORTS_MAX];
+	struct timers *timers;
+	struct log *log;
+	uint64_t seed;
+};
+
+struct simulated_node *simulated_node_new(const struct simulated_setup *setup, struct error *error);
+/* Begins an orderly stop, unless one has begun. Step the timers until it has stopped, then free. */
+void simulated_node_stop(struct simulated_node *simulated);
+bool simulated_node_stopped(const struct simulated_node *simulated);
+void simulated_node_free(struct simulated_node *simulated);
+
+struct node *simulated_node_get(const struct simulated_node *simulated);
+/* Call when frames wait at a port. The node takes them in the current pass of the timers. */
+void simulated_node_wake(struct simulated_node *simulated);
+/* How long each disk operation takes from now on. */
+void simulated_node_set_disk(struct simulated_node *simulated, uint64_t cost_ns);

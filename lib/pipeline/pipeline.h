@@ -1,0 +1,162 @@
+/*
+ * The description of a node, checked, as plain structs. It comes from a file, from flags or both:
+ *
+ *	pipeline_new(), pipeline_read_file(), pipeline_set_flag()..., pipeline_finish()
+ *
+ * and never changes after that, so any thread may read it. doc/pipeline.md is the reference.
+ */
+#pragma once
+
+#include <netinet/in.h>
+#include <sched.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+#define PIPELINE_VERSION 1
+#define PIPELINE_UDP_PORT 7447
+#define PIPELINE_SECTIONS_MAX 64 /* of each of [iwarp], [service] and [tunnel] */
+
+struct word_list {
+	char **words;
+	size_t count;
+};
+
+/* Addresses are in network order, and 0 when not given. */
+struct subnet_address {
+	in_addr_t address;
+	uint8_t prefix_length;
+};
+
+struct socket_address {
+	in_addr_t address;
+	uint16_t port;
+};
+
+struct address_list {
+	struct socket_address *addresses; /* a port of 0 means the node's `udp_port` */
+	size_t count;
+};
+
+/* Each section begins with this. */
+struct section {
+	char name[NODE_NAME_SIZE];
+	char *origin; /* to put before an error: `node.ini:12: port "east"`, or `--port eth1` */
+};
+
+struct pipeline_node {
+	struct section section;
+	uint64_t version;
+	char *name;
+	char *key; /* paths are absolute */
+	char *socket;
+	char *state;
+	uint64_t udp_port;
+	struct address_list peers;
+	cpu_set_t cores; /* empty: all that the process may use */
+	uint64_t lcores;
+	uint64_t disk_threads;
+	unsigned int poll; /* enum poll_mode */
+};
+
+struct pipeline_pool {
+	struct section section;
+	uint64_t size;
+};
+
+struct pipeline_port {
+	struct section section;
+	char *device;
+	struct subnet_address address;
+	in_addr_t gateway;
+	uint64_t mtu; /* 0: the device's */
+};
+
+enum poll_mode {
+	POLL_ADAPTIVE,
+	POLL_ALWAYS,
+};
+
+enum stage {
+	STAGE_CAST = 1 << 0,
+	STAGE_STREAM = 1 << 1,
+	STAGE_COLLECTIVE = 1 << 2,
+	STAGE_FORWARD = 1 << 3,
+};
+#define OWNER_STAGES (STAGE_CAST | STAGE_STREAM | STAGE_COLLECTIVE)
+
+struct pipeline_lcore {
+	struct section section;
+	struct word_list port_names;
+	unsigned int stages;
+	unsigned int poll; /* enum poll_mode */
+	int cpu;	   /* -1: not pinned */
+	uint32_t ports;	   /* a bit for each port that it receives from */
+};
+
+struct pipeline_inbox {
+	struct section section;
+	char *path; /* NULL: the node receives no files */
+	int mode;   /* for files; -1: as sent */
+};
+
+enum iwarp_service {
+	IWARP_SERVE_RPING,
+};
+
+struct pipeline_iwarp {
+	struct section section;
+	struct socket_address listen;
+	unsigned int serve; /* enum iwarp_service */
+	bool markers;
+};
+
+struct pipeline_service {
+	struct section section;
+	struct socket_address connect;
+};
+
+struct pipeline_tunnel {
+	struct section section;
+	struct socket_address listen;
+	char *node;
+	char *service;
+};
+
+enum {
+	PIPELINE_POOL_SMALL,
+	PIPELINE_POOL_LARGE,
+	PIPELINE_POOLS
+};
+
+struct pipeline {
+	char *path; /* of the file, or NULL */
+	struct pipeline_node node;
+	struct pipeline_inbox inbox;
+	struct pipeline_pool pools[PIPELINE_POOLS];
+	struct pipeline_port *ports;
+	size_t port_count;
+	struct pipeline_lcore *lcores; /* at least one, the owners first */
+	size_t lcore_count;
+	size_t owner_count;
+	struct pipeline_iwarp *iwarps;
+	size_t iwarp_count;
+	struct pipeline_service *services;
+	size_t service_count;
+	struct pipeline_tunnel *tunnels;
+	size_t tunnel_count;
+};
+
+struct pipeline *pipeline_new(void);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Relative paths in the file start from its folder. */
+bool pipeline_read_file(struct pipeline *pipeline, const char *path, struct error *error);
+/* `flag` has no dashes. It overrides the file's key, but "port" adds a port. */
+bool pipeline_set_flag(struct pipeline *pipeline, const char *flag, const char *value,
+		       struct error *error);
+/*
+ * Checks that the sections agree and fills in defaults. It touches no device or file, and leaves
+ * `key`, `socket` and `state` NULL if they were not given.
+ */
+bool pipeline_finish(struct pipeline *pipeline, struct error *error);
