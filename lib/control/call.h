@@ -1,0 +1,45 @@
+/*
+ * The node's end of one running command, whether the user is behind the socket or in the lab.
+ * Everything here runs on the node's control loop, and nothing blocks. Handlers are never called
+ * from inside a call to this interface.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/bytes.h"
+#include "control/invocation.h"
+#include "control/message.h"
+
+struct call;
+
+/* Starts a command, which must end, now or later, with call_finish() or call_fail(). */
+typedef void call_start_fn(void *context, struct call *call, struct reader attachment);
+
+struct call_handlers {
+	void (*data)(void *context, const struct message *message); /* optional */
+	/* At most once: the user cancelled or left, or the node stops. End the call soon. */
+	void (*cancel)(void *context, const char *cause);
+};
+
+const struct invocation *call_invocation(const struct call *call);
+/* For a command that doesn't end at once. */
+void call_adopt(struct call *call, const struct call_handlers *handlers, void *context);
+
+void call_send(struct call *call, const struct message *message);
+/* These take over the JSON. After the last two, the call is gone. */
+void call_progress(struct call *call, json_t *progress);
+void call_finish(struct call *call, json_t *result);
+void call_fail(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+
+/* ---- For what carries calls ---- */
+
+struct carrier {
+	void (*send)(struct carrier *carrier, const struct message *message);
+	void (*ended)(struct carrier *carrier); /* after the last `send` */
+};
+
+struct call *call_new(struct carrier *carrier, call_start_fn *start, void *context);
+void call_receive(struct call *call, const struct message *message);
+/* `ended` follows, perhaps from inside this call. */
+void call_cancel(struct call *call, const char *cause);

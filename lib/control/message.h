@@ -1,0 +1,33 @@
+/*
+ * What a user's command and the node say to each other. A conversation begins with a request and
+ * ends with a result or a failure. On the socket, each has its own connection.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CONTROL_VERSION 1
+#define MESSAGE_MAX ((size_t)512 << 20) /* the manifest of a cast is one message */
+#define MESSAGE_DESCRIPTORS_MAX 253	/* SCM_MAX_FD in Linux */
+
+/* The first two keep their numbers and forms in every version, so that a mismatch is reported. */
+enum message_kind {
+	MESSAGE_REQUEST = 1, /* the version, the command's words, and its attachment */
+	MESSAGE_FAILURE,     /* a sentence */
+	MESSAGE_RESULT,	     /* a JSON object */
+	MESSAGE_PROGRESS,    /* a JSON object; dropped while the user is not reading */
+	MESSAGE_DATA,	     /* either way, in a form that the command defines */
+	MESSAGE_CANCEL,	     /* the user wants it stopped, and still waits for its end */
+};
+
+/* Whoever is handed a message, to send or as received, takes over its descriptors. */
+struct message {
+	enum message_kind kind;
+	const uint8_t *data;
+	size_t length;
+	const int *descriptors;
+	size_t descriptor_count;
+};
+
+void message_close_descriptors(const struct message *message);

@@ -1,0 +1,126 @@
+/*
+ * The one table of commands and options. Parsing, help, usage errors and doc/commands.md come from
+ * it. lib/client has the user's side of each command, and lib/command the node's.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum option_id {
+	OPTION_NONE,
+	OPTION_JSON,
+	OPTION_SOCKET,
+	OPTION_HELP,
+	OPTION_TO,
+	OPTION_EXCEPT,
+	OPTION_INTO,
+	OPTION_AS,
+	OPTION_EXCLUDE,
+	OPTION_FOLLOW,
+	OPTION_DRY_RUN,
+	OPTION_RATE,
+	OPTION_FANOUT,
+	OPTION_UNICAST,
+	OPTION_TIMEOUT,
+	OPTION_ALL,
+	OPTION_CONFIG,
+	OPTION_KEY,
+	OPTION_PORT,
+	OPTION_SIZE,
+	OPTION_TIME,
+	OPTION_STREAMS,
+	OPTION_PATHS,
+	OPTION_BESIDE,
+	OPTION_LOSS,
+	OPTION_LINK_RATE,
+	OPTION_DELAY,
+	OPTION_REORDER,
+	OPTION_MTU,
+	OPTION_NO_MULTICAST,
+	OPTION_SEED,
+	OPTION_DIR,
+	OPTION_FILE,
+	OPTION_EXECUTE,
+	OPTION_AFTER,
+	OPTION_COUNT,
+};
+
+enum command_id {
+	COMMAND_CAST,
+	COMMAND_COPY,
+	COMMAND_SHOW_NODES,
+	COMMAND_SHOW_PORTS,
+	COMMAND_SHOW_CASTS,
+	COMMAND_SHOW_COUNTERS,
+	COMMAND_SHOW_POOLS,
+	COMMAND_WAIT_NODES,
+	COMMAND_FORGET,
+	COMMAND_KEY_NEW,
+	COMMAND_DOCTOR,
+	COMMAND_PERF_SEND,
+	COMMAND_PERF_WRITE,
+	COMMAND_PERF_READ,
+	COMMAND_PERF_PING,
+	COMMAND_LAB,
+	COMMAND_CUT,
+	COMMAND_MEND,
+	COMMAND_KILL,
+	COMMAND_REVIVE,
+	COMMAND_RUN,
+	COMMAND_HELP,
+	COMMAND_QUIT,
+	COMMAND_COUNT,
+};
+
+enum value_kind {
+	VALUE_FLAG,
+	VALUE_TEXT,
+	VALUE_PATH,
+	VALUE_NODE,
+	VALUE_NODES, /* for node_list_add() */
+	VALUE_COUNT,
+	VALUE_SIZE,
+	VALUE_RATE,
+	VALUE_DURATION,
+	VALUE_PERCENT,
+};
+
+/* An option, or an argument. */
+struct parameter {
+	const char *name; /* of an option, without its dashes */
+	const char *placeholder;
+	enum value_kind kind;
+	const char *help;
+	char letter;
+	bool repeats;
+	bool optional;	    /* of an argument; options always are */
+	const char *preset; /* the value when it is not given */
+	uint64_t low, high; /* of a number; no bound above when `high` is 0 */
+};
+
+enum command_place {
+	PLACE_ANYWHERE,
+	PLACE_ENGINE, /* needs DPDK and no daemon, so `weft` runs weftd for it */
+	PLACE_LAB,    /* acts on the lab's network */
+};
+
+#define COMMAND_ARGUMENTS_MAX 2
+#define COMMAND_OPTIONS_MAX 12
+
+struct command {
+	const char *name; /* one or two words */
+	const char *summary;
+	const char *details; /* optional */
+	enum command_place place;
+	struct parameter arguments[COMMAND_ARGUMENTS_MAX]; /* at most one repeats */
+	enum option_id options[COMMAND_OPTIONS_MAX];	   /* beside the common ones */
+};
+
+extern const struct parameter option_table[OPTION_COUNT];
+extern const struct command command_table[COMMAND_COUNT];
+
+/* Every command takes --json, --socket and --help. */
+bool command_takes(const struct command *command, enum option_id option);
+size_t command_argument_count(const struct command *command);
