@@ -2,8 +2,10 @@
 #pragma once
 
 #include <assert.h>
+#include <stdbool.h>
 
 #include <rte_byteorder.h>
+#include <rte_ether.h>
 
 #include "base/macros.h"
 
@@ -19,17 +21,22 @@ enum datagram_kind {
 struct datagram_header {
 	uint8_t version;
 	uint8_t kind;
-	uint8_t home; /* modulo the number of a node's owning lcores, it names the one that is meant
-		       */
+	uint8_t home; /* modulo the number of a node's owners, it names the one that is meant */
 } PACKED;
 static_assert(sizeof(struct datagram_header) == 3, "wire format");
 
-/* The far end of a packet. */
+/* The far end of a packet. Compare two with endpoint_equal(), which ignores the next hop. */
 struct endpoint {
 	uint8_t port; /* the index of our own port that leads there */
 	uint16_t udp_port;
 	rte_be32_t address;
+	struct rte_ether_addr next_hop; /* where its packets came from; if zero, ARP finds it */
 };
+
+static inline bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
+{
+	return a->address == b->address && a->udp_port == b->udp_port && a->port == b->port;
+}
 
 /* One datagram, even if it came in a train or a chain. Valid during the call that hands it over. */
 struct datagram {

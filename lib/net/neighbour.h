@@ -6,15 +6,14 @@
 #pragma once
 
 #include "base/limits.h"
-#include "net/datagram.h"
-
-#include <stdbool.h>
+#include "net/net.h"
 
 /* One of a neighbour's ports, as seen from one of ours. */
 struct neighbour_link {
 	struct endpoint endpoint;
-	uint16_t mtu;	 /* the lesser of the two ports' */
-	bool speaks_tcp; /* both ports can carry real TCP */
+	uint16_t mtu;	  /* the lesser of the two ports' */
+	bool speaks_tcp;  /* both ports can carry real TCP */
+	bool mtu_problem; /* small frames pass, but those of `mtu` bytes don't */
 };
 
 struct neighbour {
@@ -35,6 +34,10 @@ struct neighbour_watch {
 	void (*changed)(struct neighbour_watch *watch, const struct neighbour *neighbour,
 			bool present);
 };
+
+/* An empty table for one owner. hellos_new() fills it. */
+struct neighbours *neighbours_new(struct net *net, const char *own_name);
+void neighbours_free(struct neighbours *neighbours);
 
 const char *neighbours_own_name(const struct neighbours *neighbours);
 size_t neighbours_count(const struct neighbours *neighbours);

@@ -23,6 +23,15 @@ struct ip_segment {
 	size_t length;	       /* from there */
 };
 
+/* An ICMP "fragmentation needed" that quotes a real TCP segment of ours. Anyone can forge one. */
+struct tcp_too_big {
+	struct endpoint peer;
+	uint16_t local_tcp_port;
+	uint16_t peer_tcp_port;
+	uint32_t sequence; /* of the quoted segment, to be checked as RFC 5927 says */
+	uint16_t mtu;	   /* as the router gave it, which may be 0 or absurd */
+};
+
 struct loop *net_loop(const struct net *net);
 struct pools *net_pools(const struct net *net);
 unsigned int net_owner(const struct net *net);
@@ -31,6 +40,8 @@ unsigned int net_port_count(const struct net *net);
 const struct port *net_port(const struct net *net, unsigned int port);
 /* 0 while a link-local address is being probed. */
 rte_be32_t net_address(const struct net *net, unsigned int port);
+/* Whether the port has a carrier and an address. */
+bool net_port_ready(const struct net *net, unsigned int port);
 /* The UDP port of the cluster's groups. */
 uint16_t net_udp_port(const struct net *net);
 /* Picks the port whose subnet, or else whose gateway, leads to `address`. */
@@ -41,15 +52,22 @@ void net_on_datagram(struct net *net, enum datagram_kind kind,
 		     void *context);
 void net_on_tcp(struct net *net, void (*receive)(void *context, const struct ip_segment *segment),
 		void *context);
+void net_on_tcp_too_big(struct net *net,
+			void (*receive)(void *context, const struct tcp_too_big *report),
+			void *context);
 
 /*
  * Sends one datagram or, if `datagram_size` is less than its length, a train of them. Takes over
- * the mbuf, whose first segment is not shared. Output leaves at the end of the pass.
+ * the mbuf, whose first segment is not shared. Output leaves at the end of the pass. A train has at
+ * most TRAIN_MAX_BYTES in TRAIN_MAX_PACKETS.
  */
 void net_send_udp(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		  size_t datagram_size);
 /* Likewise for an mbuf that begins with a whole TCP header, whose checksum is filled in here. */
 void net_send_tcp(struct net *net, const struct endpoint *to, struct rte_mbuf *segment, size_t mss);
+
+/* Bytes that this lcore has sent to the port, and that the port has yet to take. */
+size_t net_backlog_bytes(const struct net *net, unsigned int port);
 
 /* Memberships are counted. A join that the device refuses is logged, and nothing arrives. */
 void net_join(struct net *net, unsigned int port, rte_be32_t group);

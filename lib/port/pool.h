@@ -25,11 +25,14 @@ struct pool_usage {
 
 #define POOL_COUNT 3 /* small, large, reserve */
 
+/* In DPDK's memory, where devices can reach them. Needs eal_start(). */
 struct pools *pools_new(size_t small_bytes, size_t large_bytes, struct error *error);
-/* A quota of `shared`, which creates no DPDK object. For nodes of a lab, on one thread. */
-struct pools *pools_share(struct pools *shared, size_t small_bytes, size_t large_bytes);
+/* Quotas of the heap, which cost only what is in use and need no EAL. For the lab and replay. */
+struct pools *pools_new_quota(size_t small_bytes, size_t large_bytes);
 void pools_free(struct pools *pools);
 void pools_usage(const struct pools *pools, struct pool_usage usage[POOL_COUNT]);
+/* The pool that pool_take() uses for `room`, for a device that takes its own buffers. */
+struct rte_mempool *pools_mempool(const struct pools *pools, size_t room);
 
 /* An empty buffer with at least `room` bytes of tailroom, or NULL when its pool is dry. */
 struct rte_mbuf *pool_take(struct pools *pools, size_t room);
