@@ -7,8 +7,6 @@
 
 #include "net/net.h"
 
-#define NET_UDP_PORT_DEFAULT 7471
-
 /* Copied. The ports, loops and pools outlive the stack. */
 struct stack_config {
 	struct pools *pools;

@@ -29,10 +29,6 @@ void train_narrow_headers(uint8_t *headers, size_t segment_size, struct train_pa
 /* Fills in the IPv4 checksum, and that of UDP or TCP, of a frame that lies in one piece. */
 void train_fill_checksums(uint8_t *frame);
 
-/* The sum, not inverted, over the pseudo-header and `length` bytes of a chain from `offset` on. */
-uint16_t train_l4_sum(const struct rte_mbuf *frame, const void *ipv4_header, size_t offset,
-		      size_t length);
-
 /* How many packets a frame or train is on the wire, given the length of its headers. */
 static inline size_t train_packets(const struct rte_mbuf *train, size_t header_length)
 {

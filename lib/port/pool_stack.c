@@ -1,0 +1,85 @@
+/*
+ * DPDK's default mempool is a ring, which hands out the coldest buffer and in time touches them
+ * all. A stack keeps the working set small, and lets AddressSanitizer know which buffers are free.
+ */
+#include <errno.h>
+#include <sanitizer/asan_interface.h>
+
+#include <rte_errno.h>
+#include <rte_stack.h>
+
+#include "base/limits.h"
+#include "base/macros.h"
+#include "port/pool_backing.h"
+
+#define OPS_NAME "weft_stack"
+
+#ifdef __SANITIZE_ADDRESS__
+#define CACHE_MAX 0U /* a cached buffer could not be poisoned */
+#else
+#define CACHE_MAX 256U
+#endif
+
+/* What the lcores' caches hold is lost to the others, so each gets a small share of the pool. */
+#define CACHE_SHARE (2 * LCORES_MAX)
+
+static int create(struct rte_mempool *mempool)
+{
+	mempool->pool_data =
+		rte_stack_create(mempool->name, mempool->size, mempool->socket_id, RTE_STACK_F_LF);
+	return mempool->pool_data != NULL ? 0 : -rte_errno;
+}
+
+static void destroy(struct rte_mempool *mempool)
+{
+	rte_stack_free(mempool->pool_data);
+}
+
+static int put(struct rte_mempool *mempool, void *const *mbufs, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		ASAN_POISON_MEMORY_REGION((struct rte_mbuf *)mbufs[i] + 1,
+					  mempool->elt_size - sizeof(struct rte_mbuf));
+	return rte_stack_push(mempool->pool_data, mbufs, count) == count ? 0 : -ENOBUFS;
+}
+
+static int take(struct rte_mempool *mempool, void **mbufs, unsigned int count)
+{
+	if (rte_stack_pop(mempool->pool_data, mbufs, count) != count)
+		return -ENOBUFS;
+	for (unsigned int i = 0; i < count; i++)
+		ASAN_UNPOISON_MEMORY_REGION(mbufs[i], mempool->elt_size);
+	return 0;
+}
+
+static unsigned int count_free(const struct rte_mempool *mempool)
+{
+	return rte_stack_count(mempool->pool_data);
+}
+
+static const struct rte_mempool_ops stack_ops = {
+	.name = OPS_NAME,
+	.alloc = create,
+	.free = destroy,
+	.enqueue = put,
+	.dequeue = take,
+	.get_count = count_free,
+};
+
+RTE_MEMPOOL_REGISTER_OPS(stack_ops)
+
+struct rte_mempool *pool_stack_new(const char *name, unsigned int buffers, uint16_t room)
+{
+	return rte_pktmbuf_pool_create_by_ops(name, buffers, MIN(CACHE_MAX, buffers / CACHE_SHARE),
+					      0, RTE_PKTMBUF_HEADROOM + room, SOCKET_ID_ANY,
+					      OPS_NAME);
+}
+
+void pool_stack_free(struct rte_mempool *mempool)
+{
+	const struct rte_mempool_memhdr *chunk;
+
+	STAILQ_FOREACH(chunk, &mempool->mem_list, next)
+		ASAN_UNPOISON_MEMORY_REGION(chunk->addr, chunk->len);
+	rte_mempool_free(mempool);
+}
