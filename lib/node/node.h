@@ -14,8 +14,6 @@
 #include "pipeline/pipeline.h"
 #include "seal/secret.h"
 
-#define DISKS_MAX 16
-
 /* What a node runs on. All of it outlives the node. */
 struct node_setup {
 	const struct pipeline *pipeline;

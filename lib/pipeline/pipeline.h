@@ -9,13 +9,13 @@
 
 #include <netinet/in.h>
 #include <sched.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "base/limits.h"
 
 #define PIPELINE_VERSION 1
-#define PIPELINE_UDP_PORT 7447
-#define PIPELINE_SECTIONS_MAX 64 /* of each of [iwarp], [service] and [tunnel] */
+#define PIPELINE_SECTIONS_MAX 256 /* of each of [iwarp], [service] and [tunnel] */
 
 struct word_list {
 	char **words;
@@ -38,10 +38,15 @@ struct address_list {
 	size_t count;
 };
 
+#define SECTION_KEYS_MAX 16
+
 /* Each section begins with this. */
 struct section {
-	char name[NODE_NAME_SIZE];
-	char *origin; /* to put before an error: `node.ini:12: port "east"`, or `--port eth1` */
+	const struct section_kind *kind;
+	char name[NODE_NAME_SIZE]; /* in lower case; empty for [node] and [inbox] */
+	unsigned int line;	   /* 0 if the file doesn't have it */
+	unsigned int key_lines[SECTION_KEYS_MAX];
+	uint32_t given; /* a bit for each key, from the file or a flag */
 };
 
 struct pipeline_node {
@@ -55,7 +60,6 @@ struct pipeline_node {
 	struct address_list peers;
 	cpu_set_t cores; /* empty: all that the process may use */
 	uint64_t lcores;
-	uint64_t disk_threads;
 	unsigned int poll; /* enum poll_mode */
 };
 
@@ -160,3 +164,10 @@ bool pipeline_set_flag(struct pipeline *pipeline, const char *flag, const char *
  * `key`, `socket` and `state` NULL if they were not given.
  */
 bool pipeline_finish(struct pipeline *pipeline, struct error *error);
+
+/*
+ * Puts before an error where a key, or for NULL its section, was given: `node.ini:12: port "east"`
+ * or `--inbox`. Returns false.
+ */
+bool pipeline_blame(const struct pipeline *pipeline, const struct section *section, const char *key,
+		    struct error *error);

@@ -1,0 +1,109 @@
+#include "pipeline/keys.h"
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FIELD(section, field) offsetof(struct pipeline_##section, field)
+#define MIB (UINT64_C(1) << 20)
+
+#define POLL_WORDS WORDS("adaptive", "always")
+
+static const struct key node_keys[] = {
+	{"key", &value_path, FIELD(node, key), .flag = "key",
+	 .help = "the cluster key, made by `weft key new`; required"},
+	{"name", &value_name, FIELD(node, name), .flag = "name",
+	 .help = "this node's name; by default the short host name"},
+	{"socket", &value_path, FIELD(node, socket), .flag = "socket",
+	 .help = "the control socket; by default where `weft` looks for it"},
+	{"state", &value_path, FIELD(node, state), .flag = "state",
+	 .help = "the folder for what is remembered; by default `$XDG_STATE_HOME/weft/NAME`"},
+	{"udp_port", &value_count, FIELD(node, udp_port), .flag = "udp-port", .low = 1,
+	 .high = UINT16_MAX, .initial = "7471",
+	 .help = "the UDP port, the same on every node of the cluster"},
+	{"peers", &value_peers, FIELD(node, peers), .flag = "peers",
+	 .help = "a few other nodes, for networks that multicast doesn't cross"},
+	{"cores", &value_cpus, FIELD(node, cores), .flag = "cores",
+	 .help = "the CPUs that the node may run on, such as `2-5,8`; by default all"},
+	{"lcores", &value_count, FIELD(node, lcores), .flag = "lcores", .low = 1,
+	 .high = LCORES_MAX,
+	 .help = "how many lcores; by default one a port, on at most a quarter of the CPUs"},
+	{"poll", &value_choice, FIELD(node, poll), .flag = "poll", .words = POLL_WORDS,
+	 .initial = "adaptive", .help = "whether lcores sleep when idle, or always poll"},
+	{"version", &value_count, FIELD(node, version), .low = 1, .high = UINT16_MAX,
+	 .initial = "1", .help = "the version of this file's format"},
+};
+
+static const struct key port_keys[] = {
+	{"device", &value_text, FIELD(port, device), .flag = "port", .required = true,
+	 .help = "a Linux interface, a PCI address or a DPDK virtual device"},
+	{"address", &value_subnet, FIELD(port, address),
+	 .help = "the port's own address; by default the interface's, or else a link-local one"},
+	{"gateway", &value_address, FIELD(port, gateway),
+	 .help = "the router for other subnets, if the port has its own address"},
+	{"mtu", &value_count, FIELD(port, mtu), .low = 576, .high = 9216,
+	 .help = "the largest IP packet; by default the device's"},
+};
+
+static const struct key inbox_keys[] = {
+	{"path", &value_path, FIELD(inbox, path), .flag = "inbox", .required = true,
+	 .help = "the folder that the cluster may write to; made if missing"},
+	{"mode", &value_mode, FIELD(inbox, mode),
+	 .help = "the mode of received files, such as `0640`; by default the sender's"},
+};
+
+static const struct key pool_keys[] = {
+	{"size", &value_size, FIELD(pool, size), .low = 2 * MIB, .high = 65536 * MIB,
+	 .help = "bytes of packet buffers; by default 16M small and 64M large"},
+};
+
+static const struct key lcore_keys[] = {
+	{"ports", &value_words, FIELD(lcore, port_names),
+	 .help = "the ports that it receives from; those that no lcore names are shared out"},
+	{"stages", &value_choices, FIELD(lcore, stages), .initial = "cast, stream",
+	 .words = WORDS("cast", "stream", "collective", "forward"),
+	 .help = "what it may own; with only `forward`, it hands all packets to other lcores"},
+	{"poll", &value_choice, FIELD(lcore, poll), .words = POLL_WORDS,
+	 .help = "overrides `poll` of `[node]`"},
+};
+
+static const struct key iwarp_keys[] = {
+	{"listen", &value_socket, FIELD(iwarp, listen), .required = true,
+	 .help = "a port's own address, and a TCP port"},
+	{"serve", &value_choice, FIELD(iwarp, serve), .words = WORDS("rping"), .required = true,
+	 .help = "what answers there"},
+	{"markers", &value_switch, FIELD(iwarp, markers), .initial = "no",
+	 .help = "whether to ask peers for MPA markers"},
+};
+
+static const struct key service_keys[] = {
+	{"connect", &value_socket, FIELD(service, connect), .required = true,
+	 .help = "the TCP address that other nodes' tunnels may reach"},
+};
+
+static const struct key tunnel_keys[] = {
+	{"listen", &value_loopback, FIELD(tunnel, listen), .required = true,
+	 .help = "where programs on this host connect; a loopback address"},
+	{"node", &value_name, FIELD(tunnel, node), .required = true,
+	 .help = "the node at the far end"},
+	{"service", &value_name, FIELD(tunnel, service),
+	 .help = "a `[service]` of that node; by default the tunnel's own name"},
+};
+
+#define KIND(kind)                                                                \
+	.name = #kind, .keys = kind##_keys, .key_count = ARRAY_SIZE(kind##_keys), \
+	.size = sizeof(struct pipeline_##kind)
+#define SINGLE(kind) KIND(kind), .offset = offsetof(struct pipeline, kind), .most = 1
+#define LIST(kind)                                                \
+	KIND(kind), .offset = offsetof(struct pipeline, kind##s), \
+		    .count_offset = offsetof(struct pipeline, kind##_count)
+
+const struct section_kind section_kinds[SECTION_KINDS] = {
+	[SECTION_NODE] = {SINGLE(node)},
+	[SECTION_PORT] = {LIST(port), .label = "NAME", .most = PORTS_MAX},
+	[SECTION_INBOX] = {SINGLE(inbox)},
+	[SECTION_POOL] = {KIND(pool), .offset = offsetof(struct pipeline, pools),
+			  .label = "small|large", .most = PIPELINE_POOLS,
+			  .names = WORDS("small", "large")},
+	[SECTION_LCORE] = {LIST(lcore), .label = "CPU", .most = LCORES_MAX},
+	[SECTION_IWARP] = {LIST(iwarp), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_SERVICE] = {LIST(service), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_TUNNEL] = {LIST(tunnel), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
+};
