@@ -56,6 +56,11 @@ static inline bool rdmap_is_tagged(enum rdmap_opcode opcode)
 	return opcode == RDMAP_WRITE || opcode == RDMAP_READ_RESPONSE;
 }
 
+static inline bool rdmap_invalidates(enum rdmap_opcode opcode)
+{
+	return opcode == RDMAP_SEND_INVALIDATE || opcode == RDMAP_SEND_SOLICITED_INVALIDATE;
+}
+
 /* The queue of an untagged message. */
 enum ddp_queue rdmap_queue(enum rdmap_opcode opcode);
 /* All that comes before the payload. */

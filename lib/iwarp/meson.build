@@ -1,0 +1,12 @@
+engine_deps += dependency('libisal')
+engine_sources += files(
+  'ddp.c',
+  'fault.c',
+  'mpa.c',
+  'mpa_frame.c',
+  'mpa_startup.c',
+  'rdmap.c',
+  'rdmap_receive.c',
+  'rdmap_send.c',
+  'stag.c',
+)
