@@ -1,24 +1,21 @@
 /* The user's end of one running command. Unlike the node's end, it blocks. */
 #pragma once
 
-#include "base/task.h"
 #include "control/call.h"
-
-enum channel_event {
-	CHANNEL_MESSAGE,
-	CHANNEL_INTERRUPTED, /* once for each Ctrl-C; see interrupt.h */
-	CHANNEL_BROKEN,
-};
 
 struct channel {
 	/* A failure shows in the next `receive`. */
 	void (*send)(struct channel *channel, const struct message *message);
-	/* The message is valid until the next `receive`. */
-	enum channel_event (*receive)(struct channel *channel, struct message *message);
+	/*
+	 * The message is valid until the next `receive`. A broken channel yields a MESSAGE_FAILURE.
+	 * Returns false instead, once, for each Ctrl-C that interrupt.h has caught.
+	 */
+	bool (*receive)(struct channel *channel, struct message *message);
 	/* Cancels the command if it still runs. */
 	void (*close)(struct channel *channel);
 };
 
+/* On failure, errno is that of connect(). */
 struct channel *channel_open_socket(const char *path, struct error *error);
 
 /* A node in this very thread, whose time passes only while a channel waits for it. */

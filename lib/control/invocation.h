@@ -7,9 +7,10 @@
 struct value {
 	size_t count;	    /* how often it was given */
 	const char **texts; /* each of those */
-	const char *text;   /* the last, or else the preset, or else NULL */
-	uint64_t number;    /* `text` as a count, bytes, bits per second or nanoseconds; or 0 */
-	double fraction;    /* `text` as a percentage; or 0 */
+	size_t capacity;
+	const char *text; /* the last, or else the preset, or else NULL */
+	uint64_t number;  /* `text` as a count, bits per second or nanoseconds; or 0 */
+	double fraction;  /* `text` as a percentage; or 0 */
 };
 
 struct invocation {

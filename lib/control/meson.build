@@ -1,0 +1,21 @@
+core_sources += files(
+  'call.c',
+  'channel_local.c',
+  'channel_socket.c',
+  'connection.c',
+  'help.c',
+  'interrupt.c',
+  'invocation.c',
+  'json.c',
+  'listener.c',
+  'lookup.c',
+  'message.c',
+  'node_list.c',
+  'request.c',
+  'script.c',
+  'server.c',
+  'socket_path.c',
+  'syntax.c',
+  'text_file.c',
+)
+core_deps += dependency('jansson')

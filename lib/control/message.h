@@ -6,8 +6,12 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/time.h"
 
 #define CONTROL_VERSION 1
+#define CONTROL_ALIVE_NS (2 * SECOND_NS)
 #define MESSAGE_MAX ((size_t)512 << 20) /* the manifest of a cast is one message */
 #define MESSAGE_DESCRIPTORS_MAX 253	/* SCM_MAX_FD in Linux */
 
@@ -19,6 +23,7 @@ enum message_kind {
 	MESSAGE_PROGRESS,    /* a JSON object; dropped while the user is not reading */
 	MESSAGE_DATA,	     /* either way, in a form that the command defines */
 	MESSAGE_CANCEL,	     /* the user wants it stopped, and still waits for its end */
+	MESSAGE_ALIVE,	     /* from a daemon, so that a hung one can be told from a long command */
 };
 
 /* Whoever is handed a message, to send or as received, takes over its descriptors. */
@@ -30,4 +35,18 @@ struct message {
 	size_t descriptor_count;
 };
 
+struct message message_of_text(enum message_kind kind, const char *text);
 void message_close_descriptors(const struct message *message);
+
+/* A copy that waits in a queue, with its descriptors. */
+struct parcel {
+	STAILQ_ENTRY(parcel) link;
+	struct message message;
+};
+
+STAILQ_HEAD(parcels, parcel);
+
+void parcels_add(struct parcels *parcels, const struct message *message);
+/* The oldest, or NULL. free() it. */
+struct parcel *parcels_take(struct parcels *parcels);
+void parcels_discard(struct parcels *parcels);

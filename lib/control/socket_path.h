@@ -11,7 +11,10 @@
  */
 char *socket_path_default(const char *node_name, struct error *error);
 
-/* `given` if not NULL, else $WEFT_SOCKET, else the socket of the only daemon that runs. */
+/*
+ * `given` if not NULL, else $WEFT_SOCKET, else the socket of the only daemon that runs. On failure,
+ * errno is ENOENT if none runs.
+ */
 char *socket_path_find(const char *given, struct error *error);
 
 bool socket_path_address(const char *path, struct sockaddr_un *address, struct error *error);

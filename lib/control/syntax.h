@@ -44,6 +44,7 @@ enum option_id {
 	OPTION_FILE,
 	OPTION_EXECUTE,
 	OPTION_AFTER,
+	OPTION_MARKDOWN,
 	OPTION_COUNT,
 };
 
@@ -81,7 +82,6 @@ enum value_kind {
 	VALUE_NODE,
 	VALUE_NODES, /* for node_list_add() */
 	VALUE_COUNT,
-	VALUE_SIZE,
 	VALUE_RATE,
 	VALUE_DURATION,
 	VALUE_PERCENT,
@@ -121,6 +121,11 @@ struct command {
 extern const struct parameter option_table[OPTION_COUNT];
 extern const struct command command_table[COMMAND_COUNT];
 
-/* Every command takes --json, --socket and --help. */
+/* Every command takes these. */
+static inline bool option_is_common(enum option_id option)
+{
+	return option == OPTION_JSON || option == OPTION_SOCKET || option == OPTION_HELP;
+}
+
 bool command_takes(const struct command *command, enum option_id option);
 size_t command_argument_count(const struct command *command);

@@ -1,0 +1,51 @@
+#include "control/json.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/time.h"
+
+json_t *json_text(const char *text)
+{
+	if (text == NULL)
+		return json_null();
+
+	char *escaped = text_escape(text);
+	json_t *string = json_string(escaped);
+
+	free(escaped);
+	return string;
+}
+
+json_t *json_count(uint64_t count)
+{
+	return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+json_t *json_seconds(uint64_t ns)
+{
+	return json_real((double)ns / SECOND_NS);
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text != NULL ? text : "";
+}
+
+uint64_t json_get_count(const json_t *object, const char *key)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+uint64_t json_get_ns(const json_t *object, const char *key)
+{
+	return (uint64_t)llround(json_number_value(json_object_get(object, key)) * SECOND_NS);
+}
+
+bool json_get_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}

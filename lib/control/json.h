@@ -1,0 +1,17 @@
+/* Results are JSON objects, which the node builds and the user's side prints. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Any bytes, escaped as by text_escape(); null for NULL. */
+json_t *json_text(const char *text);
+json_t *json_count(uint64_t count);
+json_t *json_seconds(uint64_t ns);
+
+/* A member that is missing or of another type gives "", 0 or false. */
+const char *json_get_text(const json_t *object, const char *key);
+uint64_t json_get_count(const json_t *object, const char *key);
+uint64_t json_get_ns(const json_t *object, const char *key);
+bool json_get_flag(const json_t *object, const char *key);

@@ -1,0 +1,199 @@
+#include "control/syntax.h"
+
+#include "base/limits.h"
+#include "base/time.h"
+
+#define RATE_LEAST_BPS 100000 /* below this, one packet takes longer than timeouts allow for */
+
+/* clang-format off */
+const struct parameter option_table[OPTION_COUNT] = {
+	[OPTION_JSON] = {"json", NULL, VALUE_FLAG, .help = "print the result as one JSON object"},
+	[OPTION_SOCKET] = {"socket", "PATH", VALUE_PATH,
+		.help = "the daemon's socket, if several run; also WEFT_SOCKET"},
+	[OPTION_HELP] = {"help", NULL, VALUE_FLAG, .letter = 'h', .help = "describe the command"},
+
+	[OPTION_TO] = {"to", "NODES", VALUE_NODES, .repeats = true,
+		.help = "the receivers, as gpu[01-64],n2 or @FILE"},
+	[OPTION_EXCEPT] = {"except", "NODES", VALUE_NODES, .repeats = true,
+		.help = "leave these nodes out"},
+	[OPTION_INTO] = {"into", "DIR", VALUE_TEXT, .help = "a folder inside each inbox"},
+	[OPTION_AS] = {"as", "NAME", VALUE_TEXT,
+		.help = "the name under which the one PATH arrives; needed for -"},
+	[OPTION_EXCLUDE] = {"exclude", "GLOB", VALUE_TEXT, .repeats = true,
+		.help = "leave out files and folders that match"},
+	[OPTION_FOLLOW] = {"follow", NULL, VALUE_FLAG,
+		.help = "send the target of a link that leaves the sent folder"},
+	[OPTION_DRY_RUN] = {"dry-run", NULL, VALUE_FLAG,
+		.help = "say what would move, and write nothing"},
+	[OPTION_RATE] = {"rate", "RATE", VALUE_RATE, .low = RATE_LEAST_BPS,
+		.help = "send no faster than this, such as 5gbit"},
+	[OPTION_FANOUT] = {"fanout", "M", VALUE_COUNT, .preset = "4", .high = 64,
+		.help = "children of each receiver; with 0, all report to the sender"},
+	[OPTION_UNICAST] = {"unicast", NULL, VALUE_FLAG,
+		.help = "relay from node to node instead of multicasting"},
+
+	[OPTION_TIMEOUT] = {"timeout", "TIME", VALUE_DURATION, .preset = "30s",
+		.help = "fail after this long"},
+	[OPTION_ALL] = {"all", NULL, VALUE_FLAG, .help = "include counters that are 0"},
+	[OPTION_CONFIG] = {"config", "FILE", VALUE_PATH, .letter = 'c',
+		.help = "the pipeline file that weftd will be given"},
+	[OPTION_KEY] = {"key", "FILE", VALUE_PATH, .help = "the cluster key to check"},
+	[OPTION_PORT] = {"port", "DEVICE", VALUE_TEXT, .repeats = true,
+		.help = "an interface to check"},
+
+	[OPTION_SIZE] = {"size", "SIZES", VALUE_TEXT,
+		.help = "bytes in a message: 64k, a list 64,4k,1M, or a sweep 64-1M"},
+	[OPTION_TIME] = {"time", "TIME", VALUE_DURATION, .preset = "5s", .low = MICROSECOND_NS,
+		.high = 3600 * SECOND_NS, .help = "how long to measure each size"},
+	[OPTION_STREAMS] = {"streams", "N", VALUE_COUNT, .preset = "1", .low = 1, .high = 10000,
+		.help = "streams that run at once"},
+	[OPTION_PATHS] = {"paths", "N", VALUE_COUNT, .low = 1, .high = PORTS_MAX,
+		.help = "use at most this many paths"},
+	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
+		.help = "fill the link from another stream meanwhile"},
+
+	[OPTION_LOSS] = {"loss", "PERCENT", VALUE_PERCENT, .help = "packets lost at each port"},
+	[OPTION_LINK_RATE] = {"rate", "RATE", VALUE_RATE, .preset = "10gbit",
+		.low = RATE_LEAST_BPS, .help = "the rate of each link"},
+	[OPTION_DELAY] = {"delay", "TIME", VALUE_DURATION, .preset = "5us",
+		.help = "the delay of each link, one way"},
+	[OPTION_REORDER] = {"reorder", "PERCENT", VALUE_PERCENT, .help = "packets that come late"},
+	[OPTION_MTU] = {"mtu", "BYTES", VALUE_COUNT, .preset = "1500", .low = 1280, .high = 9000,
+		.help = "the MTU of each link"},
+	[OPTION_NO_MULTICAST] = {"no-multicast", NULL, VALUE_FLAG,
+		.help = "switches drop the multicast of casts"},
+	[OPTION_SEED] = {"seed", "N", VALUE_COUNT, .preset = "1",
+		.help = "the same seed gives the same run"},
+	[OPTION_DIR] = {"dir", "DIR", VALUE_PATH, .help = "keep each node's inbox in DIR/NAME"},
+	[OPTION_FILE] = {"file", "FILE", VALUE_PATH, .letter = 'f',
+		.help = "run the commands in this file"},
+	[OPTION_EXECUTE] = {"execute", "COMMANDS", VALUE_TEXT, .letter = 'e',
+		.help = "run these commands, separated by ';'"},
+	[OPTION_AFTER] = {"after", "TIME", VALUE_DURATION,
+		.help = "do it this much later, while the next commands run"},
+	[OPTION_MARKDOWN] = {"markdown", NULL, VALUE_FLAG, .help = "print the whole reference"},
+};
+
+#define NODE_ARGUMENT(text) {.placeholder = (text), .kind = VALUE_NODE}
+#define PERF_OPTIONS OPTION_SIZE, OPTION_TIME, OPTION_STREAMS, OPTION_PATHS
+
+const struct command command_table[COMMAND_COUNT] = {
+	[COMMAND_CAST] = {
+		"cast", "send files and folders to many nodes at once",
+		"Each PATH arrives in each receiver's inbox under its last name, and - is standard input. "
+		"Without --to, the receivers are all other nodes with an inbox that this one has "
+		"ever seen. One that is away is reported, and the rest proceed.",
+		.arguments = {{.placeholder = "PATH", .kind = VALUE_PATH, .repeats = true}},
+		.options = {OPTION_TO, OPTION_EXCEPT, OPTION_INTO, OPTION_AS, OPTION_EXCLUDE,
+			    OPTION_FOLLOW, OPTION_DRY_RUN, OPTION_RATE, OPTION_FANOUT, OPTION_UNICAST},
+	},
+	[COMMAND_COPY] = {
+		"copy", "send files and folders to one node, or fetch them from it",
+		"\"copy PATH... n2:DIR\" sends, and \"copy n2:PATH... DIR\" fetches. What follows the "
+		"colon is relative to that node's inbox, and \"n2:\" is the inbox itself. Write a "
+		"local name that holds a colon as ./NAME.",
+		.arguments = {{.placeholder = "SOURCE", .kind = VALUE_PATH, .repeats = true},
+			      {.placeholder = "DESTINATION", .kind = VALUE_PATH}},
+		.options = {OPTION_AS, OPTION_EXCLUDE, OPTION_FOLLOW, OPTION_DRY_RUN, OPTION_RATE},
+	},
+	[COMMAND_SHOW_NODES] = {"show nodes", .summary = "list this node and all that it has seen"},
+	[COMMAND_SHOW_PORTS] = {"show ports", .summary = "list this node's ports"},
+	[COMMAND_SHOW_CASTS] = {"show casts", .summary = "list the casts and copies that are running"},
+	[COMMAND_SHOW_COUNTERS] = {
+		"show counters", "list the counters, summed over lcores",
+		"With PATTERN, only those whose names contain it, such as tcp. or drop_.",
+		.arguments = {{.placeholder = "PATTERN", .kind = VALUE_TEXT, .optional = true}},
+		.options = {OPTION_ALL},
+	},
+	[COMMAND_SHOW_POOLS] = {"show pools", .summary = "list the pools of packet buffers"},
+	[COMMAND_WAIT_NODES] = {
+		"wait nodes", "wait until N nodes are up, counting this one",
+		"It also waits for a daemon that is still starting.",
+		.arguments = {{.placeholder = "N", .kind = VALUE_COUNT, .low = 1, .high = NODES_MAX}},
+		.options = {OPTION_TIMEOUT},
+	},
+	[COMMAND_FORGET] = {
+		"forget", "stop expecting nodes that are gone for good",
+		.arguments = {{.placeholder = "NODES", .kind = VALUE_NODES, .repeats = true}},
+	},
+	[COMMAND_KEY_NEW] = {
+		"key new", "create a cluster key",
+		"The file gets mode 0600, and is never overwritten. Copy it to every node.",
+		.arguments = {{.placeholder = "FILE", .kind = VALUE_PATH}},
+	},
+	[COMMAND_DOCTOR] = {
+		"doctor", "check what stands between this host and a fast node",
+		"It checks the running daemon's key, ports and neighbours. Before one runs, name what "
+		"it will be given.",
+		.options = {OPTION_CONFIG, OPTION_KEY, OPTION_PORT},
+	},
+	[COMMAND_PERF_SEND] = {
+		"perf send", "measure Sends to a node",
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS},
+	},
+	[COMMAND_PERF_WRITE] = {
+		"perf write", "measure RDMA Writes to a node",
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS},
+	},
+	[COMMAND_PERF_READ] = {
+		"perf read", "measure RDMA Reads from a node",
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS},
+	},
+	[COMMAND_PERF_PING] = {
+		"perf ping", "measure round trips to a node",
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS, OPTION_BESIDE},
+	},
+	[COMMAND_LAB] = {
+		"lab", "run many nodes in one process, in simulated time",
+		"TOPOLOGY is switch:N or switch:NxRAILS. Commands run on n1 unless they begin with "
+		"\"on NODE\". Without -f or -e, they come from standard input.",
+		PLACE_ENGINE,
+		.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_TEXT}},
+		.options = {OPTION_LOSS, OPTION_LINK_RATE, OPTION_DELAY, OPTION_REORDER, OPTION_MTU,
+			    OPTION_NO_MULTICAST, OPTION_SEED, OPTION_DIR, OPTION_FILE, OPTION_EXECUTE},
+	},
+	[COMMAND_CUT] = {
+		"cut", "pull the cable between A and B", .place = PLACE_LAB,
+		.arguments = {NODE_ARGUMENT("A"), NODE_ARGUMENT("B")}, .options = {OPTION_AFTER},
+	},
+	[COMMAND_MEND] = {
+		"mend", "plug the cable between A and B back in", .place = PLACE_LAB,
+		.arguments = {NODE_ARGUMENT("A"), NODE_ARGUMENT("B")}, .options = {OPTION_AFTER},
+	},
+	[COMMAND_KILL] = {
+		"kill", "stop a node without a word to the others", .place = PLACE_LAB,
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {OPTION_AFTER},
+	},
+	[COMMAND_REVIVE] = {
+		"revive", "start a killed node again", .place = PLACE_LAB,
+		.arguments = {NODE_ARGUMENT("NODE")}, .options = {OPTION_AFTER},
+	},
+	[COMMAND_RUN] = {
+		"run", "let simulated time pass", .place = PLACE_LAB,
+		.arguments = {{.placeholder = "TIME", .kind = VALUE_DURATION}},
+	},
+	[COMMAND_HELP] = {
+		"help", "list the commands, or describe one",
+		.arguments = {{.placeholder = "COMMAND", .kind = VALUE_TEXT, .repeats = true, .optional = true}},
+		.options = {OPTION_MARKDOWN},
+	},
+	[COMMAND_QUIT] = {"quit", .summary = "leave the shell or the lab; a daemon keeps running"},
+};
+/* clang-format on */
+
+bool command_takes(const struct command *command, enum option_id option)
+{
+	for (size_t i = 0; i < COMMAND_OPTIONS_MAX && command->options[i] != OPTION_NONE; i++)
+		if (command->options[i] == option)
+			return true;
+	return option_is_common(option);
+}
+
+size_t command_argument_count(const struct command *command)
+{
+	size_t count = 0;
+
+	while (count < COMMAND_ARGUMENTS_MAX && command->arguments[count].placeholder != NULL)
+		count++;
+	return count;
+}
