@@ -11,6 +11,7 @@
 #include "seal/secret.h"
 
 #define AEAD_TAG_SIZE 16
+#define AEAD_SALT_SIZE 16
 #define AEAD_KEY_LIMIT_BYTES (UINT64_C(1) << 38) /* within RFC 8446, section 5.5 */
 
 struct aead;
@@ -18,6 +19,11 @@ struct aead;
 /* Every distinct secret, label and epoch gives an unrelated key. */
 struct aead *aead_new(const struct secret *secret, const char *label, uint64_t epoch);
 void aead_free(struct aead *aead);
+/*
+ * Switches to the subkey that a random salt names, of the key that aead_new() made. It is far
+ * cheaper than a new aead. A key that has subkeys must never seal anything itself.
+ */
+void aead_salt(struct aead *aead, const uint8_t salt[AEAD_SALT_SIZE]);
 
 /* Writes `length` bytes and then the tag to `sealed`, which may be `plain`. */
 void aead_seal(struct aead *aead, uint64_t nonce, const void *header, size_t header_length,

@@ -9,11 +9,13 @@
 
 #include <sys/uio.h>
 
+#include "iwarp/stag.h"
 #include "net/neighbour.h"
 #include "seal/secret.h"
 #include "tcp/tcp.h"
 
-#define STREAM_MESSAGE_MAX (1024 * 1024)
+#define STREAM_MESSAGE_MAX (1024 * 1024)	 /* of a Send */
+#define STREAM_TRANSFER_MAX (1024 * 1024 * 1024) /* of a Write or Read */
 
 enum stream_service {
 	SERVICE_CAST = 1,
@@ -37,12 +39,36 @@ struct stream_handlers {
 	void (*writable)(void *context); /* optional: stream_room() is no longer 0 */
 	/* `cause` is NULL if the peer closed it, after all its messages. */
 	void (*closed)(void *context, const char *cause);
+	/* Optional. The oldest Write or Read is done with its memory. */
+	void (*completed)(void *context);
+};
+
+struct path_report {
+	uint8_t port;	    /* ours */
+	rte_be32_t address; /* the peer's */
+	bool in_udp;
+	const char *state; /* "opening", "up" or "silent" */
+	struct tcp_info tcp;
+	uint64_t received; /* bytes */
+};
+
+struct association_report {
+	const char *peer;
+	unsigned int peer_owner;
+	size_t stream_count;
+	size_t path_count;
+	struct path_report paths[PORTS_MAX];
 };
 
 struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
 			    const struct secret *cluster_key);
 /* Resets what is still open, without calling handlers. */
 void streams_free(struct streams *streams);
+
+/* Calls `each` for every association of this lcore. */
+void streams_report(const struct streams *streams,
+		    void (*each)(void *context, const struct association_report *report),
+		    void *context);
 
 /* `accept` calls stream_adopt() or stream_abort(). NULL ends the service. */
 void streams_serve(struct streams *streams, enum stream_service service,
@@ -58,6 +84,11 @@ struct stream *stream_open(struct streams *streams, const char *peer, enum strea
 const char *stream_peer(const struct stream *stream);
 /* For this end's messages. The default is STREAM_NORMAL. */
 void stream_set_priority(struct stream *stream, enum stream_priority priority);
+/* This end's messages use only the `count` live paths on the lowest ports. 0 means all. */
+void stream_limit_paths(struct stream *stream, unsigned int count);
+/* Holds back `message` and an orderly `closed`. The peer runs out of credit; no other stream does.
+ */
+void stream_pause(struct stream *stream, bool paused);
 
 /*
  * Sends the parts as one message, and is done with them on return. While stream_room() is above 0
@@ -67,7 +98,22 @@ void stream_send(struct stream *stream, const struct iovec *parts, size_t count)
 /* How much a bulk sender should send now. After 0, wait for `writable`. */
 size_t stream_room(struct stream *stream);
 
-/* What has been sent is still delivered. */
+/*
+ * Lets the peer reach memory, through this stream only, until it is deregistered or the stream is
+ * gone. `rights` are STAG_READ and STAG_WRITE. Returns the STag to tell the peer.
+ */
+uint32_t stream_register(struct stream *stream, void *memory, size_t length, unsigned int rights);
+void stream_deregister(struct stream *stream, uint32_t stag);
+/*
+ * RDMA Write and Read. Neither copies: the memory is in use until `completed`, or until the stream
+ * is gone. A Send arrives after all of every earlier Write. An access that the peer doesn't allow
+ * closes the stream at both ends, with the cause.
+ */
+void stream_write(struct stream *stream, const void *data, size_t length, uint32_t stag,
+		  uint64_t offset);
+void stream_read(struct stream *stream, void *data, size_t length, uint32_t stag, uint64_t offset);
+
+/* Every Send is still delivered. With a Write or Read not yet completed, it is an abort. */
 void stream_close(struct stream *stream);
 /* The peer's `closed` gets `cause`, and may miss earlier messages. */
 void stream_abort(struct stream *stream, const char *cause);
