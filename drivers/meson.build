@@ -1,3 +1,6 @@
+engine_sources += files('open.c')
+
+subdir('host')
 subdir('wire')
 subdir('socket')
 subdir('ethdev')

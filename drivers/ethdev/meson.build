@@ -1,0 +1,5 @@
+engine_sources += files(
+  'ethdev.c',
+  'multicast.c',
+  'setup.c',
+)

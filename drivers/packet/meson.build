@@ -1,0 +1,4 @@
+engine_sources += files(
+  'frame.c',
+  'packet.c',
+)

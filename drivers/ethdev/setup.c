@@ -1,0 +1,210 @@
+#include "drivers/ethdev/setup.h"
+
+#include <limits.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <rte_bus.h>
+#include <rte_ethdev.h>
+
+#include "drivers/ethdev/ethdev.h"
+#include "port/pool.h"
+
+/* A millisecond at 25 Gbit/s, if the pool can spare that many buffers. */
+#define RECEIVE_DESCRIPTORS 2048
+#define RECEIVE_SHARE_OF_POOL 4
+/* A card keeps what it has sent until it needs the descriptors again, so more only pin buffers. */
+#define SEND_DESCRIPTORS 512
+
+#define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
+#define SEND_CHECKSUMS                                                  \
+	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
+	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
+
+/* The last two stay with the kernel, and DPDK works beside them. */
+static const char *const usable_kernel_drivers[] = {
+	"vfio-pci", "uio_pci_generic", "igb_uio", "mlx4_core", "mlx5_core",
+};
+
+bool ethdev_check_card(const struct rte_pci_addr *address, struct error *error)
+{
+	char name[PCI_PRI_STR_SIZE];
+	char path[PATH_MAX];
+	char target[PATH_MAX] = "";
+
+	rte_pci_device_name(address, name, sizeof(name));
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s", name);
+	if (access(path, F_OK) < 0)
+		return error_set(error, "no PCI device %s (\"lspci -D\" lists them)", name);
+
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/driver", name);
+
+	bool bound = readlink(path, target, sizeof(target) - 1) > 0;
+
+	for (size_t i = 0; bound && i < ARRAY_SIZE(usable_kernel_drivers); i++) {
+		if (strcmp(basename(target), usable_kernel_drivers[i]) == 0)
+			return true;
+	}
+	return error_set(error,
+			 "%s is bound to %s; name its Linux interface instead, or hand it over "
+			 "with \"dpdk-devbind.py --bind=vfio-pci %s\"",
+			 name, bound ? basename(target) : "no driver", name);
+}
+
+/* DPDK's functions return a negative errno. */
+static bool succeeded(int result, const char *action, const char *device, struct error *error)
+{
+	errno = -result;
+	return result >= 0 || error_errno(error, "cannot %s %s", action, device);
+}
+
+static bool find(const char *device, uint16_t *id)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+	struct rte_dev_iterator iterator;
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
+	if (rte_eth_iterator_init(&iterator, name) < 0)
+		return false;
+	*id = rte_eth_iterator_next(&iterator);
+	if (*id == RTE_MAX_ETHPORTS)
+		return false;
+	rte_eth_iterator_cleanup(&iterator);
+	return true;
+}
+
+/* EAL has probed it already if the user's own arguments named it. */
+static bool probe(const char *device, uint16_t *id, struct error *error)
+{
+	struct rte_eth_dev_owner owner = {.name = "weft"};
+
+	if (!find(device, id) && (rte_dev_probe(device) < 0 || !find(device, id)))
+		return error_set(error,
+				 "DPDK cannot open %s; check its name and arguments, that its "
+				 "poll-mode driver is installed, and the rights that it needs",
+				 device);
+	if (rte_eth_dev_owner_new(&owner.id) < 0 || rte_eth_dev_owner_set(*id, &owner) < 0)
+		return error_set(error, "%s belongs to another port", device);
+	return true;
+}
+
+/*
+ * Three offloads are left out on purpose. MBUF_FAST_FREE corrupts shared mbufs, UDP_TSO makes IP
+ * fragments on some cards, and LRO doesn't keep a segment's flags.
+ */
+static void choose_offloads(struct ethdev_device *device, const struct rte_eth_dev_info *info,
+			    struct rte_eth_conf *settings)
+{
+	static const struct {
+		uint64_t offloads;
+		enum port_capability capability;
+	} needs[] = {
+		{SEND_CHECKSUMS, PORT_CHECKSUMS},
+		{RTE_ETH_TX_OFFLOAD_MULTI_SEGS, PORT_CHAINS},
+		{SEND_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_TCP_TSO,
+		 PORT_TCP_TRAINS},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
+		if ((info->tx_offload_capa & needs[i].offloads) == needs[i].offloads) {
+			settings->txmode.offloads |= needs[i].offloads;
+			device->capabilities |= needs[i].capability;
+		}
+	}
+	settings->rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_CHECKSUM;
+	if (device->mtu + FRAME_OVERHEAD > POOL_SMALL_ROOM)
+		settings->rxmode.offloads |= info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
+}
+
+static int start_queues(const struct ethdev_device *device, const struct rte_eth_conf *settings,
+			struct pools *pools)
+{
+	bool scatters = settings->rxmode.offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
+	struct rte_mempool *pool =
+		pools_mempool(pools, scatters ? POOL_SMALL_ROOM : device->mtu + FRAME_OVERHEAD);
+	uint16_t receive_size =
+		MIN(RECEIVE_DESCRIPTORS, rte_align32prevpow2(pool->size / RECEIVE_SHARE_OF_POOL));
+	uint16_t send_size = SEND_DESCRIPTORS;
+	int numa_node = rte_eth_dev_socket_id(device->id);
+	int result = rte_eth_dev_configure(device->id, 1, device->send_queues, settings);
+
+	if (result == 0)
+		result = rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &receive_size, &send_size);
+	if (result == 0)
+		result = rte_eth_rx_queue_setup(device->id, 0, receive_size, numa_node, NULL, pool);
+	for (uint16_t queue = 0; result == 0 && queue < device->send_queues; queue++)
+		result = rte_eth_tx_queue_setup(device->id, queue, send_size, numa_node, NULL);
+	return result == 0 ? rte_eth_dev_start(device->id) : result;
+}
+
+static int watch_interrupt(uint16_t id)
+{
+	int fd = epoll_create1(EPOLL_CLOEXEC);
+
+	if (rte_eth_dev_rx_intr_ctl_q_get_fd(id, 0) >= 0 &&
+	    rte_eth_dev_rx_intr_ctl_q(id, 0, fd, RTE_INTR_EVENT_ADD, NULL) == 0)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static bool configure(struct ethdev_device *device, const struct port_config *config,
+		      struct error *error)
+{
+	struct rte_eth_conf settings = {.rxmode.mtu = device->mtu};
+	struct rte_eth_dev_info info;
+
+	if (!succeeded(rte_eth_dev_info_get(device->id, &info), "examine", config->device, error))
+		return false;
+
+	unsigned int most_mtu =
+		MIN(info.max_mtu, info.max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
+
+	if (device->mtu > most_mtu)
+		return error_set(error, "%s takes an MTU of at most %u, not %u", config->device,
+				 most_mtu, device->mtu);
+
+	/* The far end of a virtual device may read only as many queues as we do. */
+	bool is_virtual = strcmp(rte_bus_name(rte_dev_bus(info.device)), "vdev") == 0;
+
+	device->send_queues = is_virtual ? 1 : MIN(config->send_queues, info.max_tx_queues);
+	choose_offloads(device, &info, &settings);
+
+	/* No capability tells of receive interrupts. A device without them may refuse to start. */
+	settings.intr_conf.rxq = 1;
+	if (start_queues(device, &settings, config->pools) == 0) {
+		device->interrupt_fd = watch_interrupt(device->id);
+		return true;
+	}
+	settings.intr_conf.rxq = 0;
+	return succeeded(start_queues(device, &settings, config->pools), "start", config->device,
+			 error);
+}
+
+bool ethdev_device_start(struct ethdev_device *device, const struct port_config *config,
+			 struct error *error)
+{
+	*device = (struct ethdev_device){
+		.mtu = config->mtu != 0 ? config->mtu : RTE_ETHER_MTU,
+		.interrupt_fd = -1,
+	};
+	if (!probe(config->device, &device->id, error))
+		return false;
+	if (configure(device, config, error))
+		return true;
+	ethdev_device_stop(device);
+	return false;
+}
+
+void ethdev_device_stop(const struct ethdev_device *device)
+{
+	struct rte_eth_dev_info info;
+	bool known = rte_eth_dev_info_get(device->id, &info) == 0;
+
+	rte_eth_dev_stop(device->id);
+	rte_eth_dev_close(device->id);
+	if (known)
+		rte_dev_remove(info.device);
+	if (device->interrupt_fd >= 0)
+		close(device->interrupt_fd);
+}

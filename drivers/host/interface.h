@@ -1,0 +1,31 @@
+/* What Linux says of a network interface, and the socket options that suit any driver on one. */
+#pragma once
+
+#include <net/if.h>
+#include <stdatomic.h>
+
+#include "port/port.h"
+
+struct interface {
+	char name[IF_NAMESIZE];
+	int index;
+	bool is_ethernet;
+	struct rte_ether_addr mac;
+	unsigned int mtu;
+	rte_be32_t address; /* the first, or 0 */
+	uint8_t prefix_length;
+	/* Asking a card for its rate can take milliseconds, so it is kept while the link is up. */
+	atomic_bool was_up;
+	_Atomic uint64_t rate_bps;
+};
+
+bool interface_find(struct interface *interface, const char *name, struct error *error);
+/* Whether any interface of the host has this address. */
+bool interface_host_has(rte_be32_t address);
+
+/* `fd` is any socket. Any thread may call it. */
+struct port_link interface_link(struct interface *interface, int fd);
+
+bool socket_set(int fd, int level, int option, int value);
+/* Asks for deep buffers and for a count of overflows. Without rights, the host's limits apply. */
+void socket_deepen(int fd);

@@ -1,0 +1,7 @@
+# What the drivers of Linux interfaces share.
+engine_sources += files(
+  'drops.c',
+  'interface.c',
+  'receiver.c',
+  'sender.c',
+)

@@ -1,0 +1,266 @@
+#include "drivers/socket/socket.h"
+
+#include <arpa/inet.h>
+#include <netinet/udp.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "drivers/socket/frame.h"
+
+#define READY_SOCKETS 8 /* read in one pass; epoll takes turns among more */
+
+/* A group that the main socket cannot serve. */
+struct group_socket {
+	LIST_ENTRY(group_socket) link;
+	rte_be32_t group;
+	struct receiver_source source;
+};
+
+struct socket_port {
+	struct port port; /* whose fd is an epoll set of all the sockets */
+	struct interface interface;
+	uint16_t cluster_port;
+	struct receiver_source main;
+	LIST_HEAD(, group_socket) groups;
+	struct host_drops drops;
+	struct sender *senders;
+	struct receiver receiver;
+};
+
+static struct socket_port *self_of(struct port *port)
+{
+	return CONTAINER_OF(port, struct socket_port, port);
+}
+
+static unsigned int receive_from(struct socket_port *self, struct receiver_source *source,
+				 struct rte_mbuf **frames, unsigned int count)
+{
+	int filled = receiver_read(&self->receiver, source, count);
+	unsigned int received = 0;
+
+	for (int i = 0; i < filled; i++) {
+		frames[received] = socket_frame_of(&self->port, &self->receiver, i);
+		received += frames[received] != NULL;
+	}
+	return received;
+}
+
+static unsigned int socket_receive(struct port *port, struct rte_mbuf **frames, unsigned int count)
+{
+	struct socket_port *self = self_of(port);
+
+	if (receiver_just_drained(&self->receiver))
+		return 0;
+	if (LIST_EMPTY(&self->groups))
+		return receive_from(self, &self->main, frames, count);
+
+	struct epoll_event events[READY_SOCKETS];
+	int ready = epoll_wait(port->fd, events, (int)MIN(count, READY_SOCKETS), 0);
+	unsigned int received = 0;
+
+	/* Each gets a share, so that a flood of multicast doesn't hold up acknowledgements. */
+	for (int i = 0; i < ready; i++)
+		received += receive_from(self, events[i].data.ptr, frames + received,
+					 (count - received) / (ready - i));
+	return received;
+}
+
+static unsigned int socket_send(struct port *port, unsigned int queue, struct rte_mbuf **frames,
+				unsigned int count)
+{
+	return sender_send(&self_of(port)->senders[queue], frames, count);
+}
+
+/* An unbound socket that hears this interface only, and only the groups that it joins itself. */
+static bool open_source(struct socket_port *self, struct receiver_source *source)
+{
+	struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	source->fd = fd;
+	if (fd < 0)
+		return false;
+	socket_deepen(fd);
+	return socket_set(fd, SOL_SOCKET, SO_BINDTOIFINDEX, self->interface.index) &&
+	       socket_set(fd, SOL_IP, IP_MULTICAST_ALL, 0) &&
+	       socket_set(fd, SOL_IP, IP_RECVORIGDSTADDR, 1) &&
+	       socket_set(fd, SOL_UDP, UDP_GRO, 1) &&
+	       epoll_ctl(self->port.fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static bool bind_to(int fd, rte_be32_t address, uint16_t udp_port)
+{
+	struct sockaddr_in name = {
+		.sin_family = AF_INET,
+		.sin_port = htons(udp_port),
+		.sin_addr.s_addr = address,
+	};
+
+	return bind(fd, (struct sockaddr *)&name, sizeof(name)) == 0;
+}
+
+static bool set_membership(const struct socket_port *self, int fd, int option, rte_be32_t group)
+{
+	struct ip_mreqn request = {
+		.imr_multiaddr.s_addr = group,
+		.imr_ifindex = self->interface.index,
+	};
+
+	return setsockopt(fd, SOL_IP, option, &request, sizeof(request)) == 0;
+}
+
+static void close_group(struct group_socket *member)
+{
+	LIST_REMOVE(member, link);
+	close(member->source.fd);
+	free(member);
+}
+
+static bool socket_join(struct port *port, rte_be32_t group, struct error *error)
+{
+	struct socket_port *self = self_of(port);
+
+	/* One socket takes only net.ipv4.igmp_max_memberships groups. */
+	if (port->udp_port == self->cluster_port &&
+	    set_membership(self, self->main.fd, IP_ADD_MEMBERSHIP, group))
+		return true;
+
+	struct group_socket *member = NEW(struct group_socket);
+
+	member->group = group;
+	LIST_INSERT_HEAD(&self->groups, member, link);
+	/* Bound to the group's address, it takes no unicast from the node that has the port. */
+	if (open_source(self, &member->source) &&
+	    socket_set(member->source.fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
+	    bind_to(member->source.fd, group, self->cluster_port) &&
+	    set_membership(self, member->source.fd, IP_ADD_MEMBERSHIP, group))
+		return true;
+
+	char text[INET_ADDRSTRLEN];
+
+	error_errno(error, "cannot join group %s on UDP port %u of %s",
+		    inet_ntop(AF_INET, &group, text, sizeof(text)), self->cluster_port,
+		    self->interface.name);
+	close_group(member);
+	return false;
+}
+
+static void socket_leave(struct port *port, rte_be32_t group)
+{
+	struct socket_port *self = self_of(port);
+	struct group_socket *member;
+
+	LIST_FOREACH(member, &self->groups, link) {
+		if (member->group == group) {
+			close_group(member);
+			return;
+		}
+	}
+	set_membership(self, self->main.fd, IP_DROP_MEMBERSHIP, group);
+}
+
+static struct port_link socket_link(struct port *port)
+{
+	return interface_link(&self_of(port)->interface, self_of(port)->main.fd);
+}
+
+static bool socket_sleep(struct port *port, bool begin UNUSED)
+{
+	self_of(port)->receiver.drained = false;
+	return true;
+}
+
+static void socket_drops(struct port *port,
+			 void (*add)(void *context, const char *name, uint64_t value),
+			 void *context)
+{
+	host_drops_report(&self_of(port)->drops, add, context);
+}
+
+static void socket_close(struct port *port)
+{
+	struct socket_port *self = self_of(port);
+
+	while (!LIST_EMPTY(&self->groups))
+		close_group(LIST_FIRST(&self->groups));
+	close(self->main.fd);
+	close(port->fd);
+	receiver_release(&self->receiver);
+	free(self->senders);
+	free(self);
+}
+
+static const struct port_driver socket_driver = {
+	.name = "socket",
+	.receive = socket_receive,
+	.send = socket_send,
+	.join = socket_join,
+	.leave = socket_leave,
+	.link = socket_link,
+	.sleep = socket_sleep,
+	.drops = socket_drops,
+	.close = socket_close,
+};
+
+/*
+ * SO_REUSEADDR comes after the bind. So the bind fails if another node has the port, and yet
+ * sockets of groups can share it.
+ */
+static bool claim_udp_port(struct socket_port *self)
+{
+	struct sockaddr_in name = {0};
+	socklen_t size = sizeof(name);
+	int fd = self->main.fd;
+
+	if (bind_to(fd, INADDR_ANY, self->cluster_port)) {
+		self->port.udp_port = self->cluster_port;
+		return socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	}
+	if (errno != EADDRINUSE || !bind_to(fd, INADDR_ANY, 0) ||
+	    getsockname(fd, (struct sockaddr *)&name, &size) < 0)
+		return false;
+	self->port.udp_port = ntohs(name.sin_port);
+	return true;
+}
+
+/* Like the other drivers, it never fragments. */
+static bool prepare_sending(const struct socket_port *self)
+{
+	struct ip_mreqn exit = {
+		.imr_address.s_addr = self->interface.address,
+		.imr_ifindex = self->interface.index,
+	};
+
+	return setsockopt(self->main.fd, SOL_IP, IP_MULTICAST_IF, &exit, sizeof(exit)) == 0 &&
+	       socket_set(self->main.fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+}
+
+struct port *socket_port_open(const struct port_config *config, const struct interface *interface,
+			      struct error *error)
+{
+	struct socket_port *self = NEW(struct socket_port);
+
+	self->port = (struct port){
+		.driver = &socket_driver,
+		.capabilities = PORT_CHECKSUMS | PORT_UDP_TRAINS | PORT_CHAINS | PORT_HOSTED,
+		.mac = interface->mac,
+		.mtu = config->mtu,
+		.address = interface->address,
+		.prefix_length = interface->prefix_length,
+		.fd = epoll_create1(EPOLL_CLOEXEC),
+	};
+	self->interface = *interface;
+	self->cluster_port = config->udp_port;
+	self->receiver.pools = config->pools;
+	self->receiver.drops = &self->drops;
+	if (!open_source(self, &self->main) || !claim_udp_port(self) || !prepare_sending(self)) {
+		error_errno(error, "cannot open UDP port %u on %s", config->udp_port,
+			    interface->name);
+		socket_close(&self->port);
+		return NULL;
+	}
+	self->senders =
+		senders_new(config->send_queues, &socket_sender_ops, self->main.fd, &self->drops);
+	return &self->port;
+}
