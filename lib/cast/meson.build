@@ -1,0 +1,17 @@
+engine_sources += files(
+  'cache.c',
+  'cast.c',
+  'children.c',
+  'lane.c',
+  'listener.c',
+  'member.c',
+  'message.c',
+  'outbox.c',
+  'pace.c',
+  'repair.c',
+  'report.c',
+  'roster.c',
+  'sender.c',
+  'shape.c',
+  'uplink.c',
+)
