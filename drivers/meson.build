@@ -1,4 +1,4 @@
-engine_sources += files('open.c')
+engine_sources += files('open.c', 'segment_size.c')
 
 subdir('host')
 subdir('wire')

@@ -120,17 +120,12 @@ const char *driver_check(const struct port_config *config, struct error *error)
 struct port *driver_open(const struct port_config *config, struct error *error)
 {
 	struct choice choice;
-	struct port *port;
 
 	if (!choose(&choice, config, error))
 		return NULL;
 	if (choice.kind == DRIVER_SOCKET)
-		port = socket_port_open(&choice.config, &choice.interface, error);
-	else if (choice.kind == DRIVER_PACKET)
-		port = packet_port_open(&choice.config, &choice.interface, error);
-	else
-		port = ethdev_port_open(&choice.config, error);
-	if (port != NULL)
-		snprintf(port->name, sizeof(port->name), "%s", config->name);
-	return port;
+		return socket_port_open(&choice.config, &choice.interface, error);
+	if (choice.kind == DRIVER_PACKET)
+		return packet_port_open(&choice.config, &choice.interface, error);
+	return ethdev_port_open(&choice.config, error);
 }

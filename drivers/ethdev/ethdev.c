@@ -6,6 +6,7 @@
 #include <rte_ethdev.h>
 
 #include "base/memory.h"
+#include "drivers/config.h"
 #include "drivers/ethdev/multicast.h"
 #include "drivers/ethdev/setup.h"
 #include "port/train.h"
@@ -204,23 +205,17 @@ static const struct port_driver ethdev_driver = {
 
 struct port *ethdev_port_open(const struct port_config *config, struct error *error)
 {
-	struct ethdev_device device;
+	struct port port = port_of_config(&ethdev_driver, config);
+	struct ethdev_device device = {.mtu = port.mtu};
 
 	if (!ethdev_device_start(&device, config, error))
 		return NULL;
 
 	struct ethdev_port *self = NEW(struct ethdev_port);
 
-	self->port = (struct port){
-		.driver = &ethdev_driver,
-		.capabilities = device.capabilities,
-		.mtu = device.mtu,
-		.address = config->address,
-		.prefix_length = config->prefix_length,
-		.gateway = config->gateway,
-		.udp_port = config->udp_port,
-		.fd = device.interrupt_fd,
-	};
+	self->port = port;
+	self->port.capabilities = device.capabilities;
+	self->port.fd = device.interrupt_fd;
 	rte_eth_macaddr_get(device.id, &self->port.mac);
 	self->device = device;
 	self->pools = config->pools;

@@ -184,10 +184,7 @@ static bool configure(struct ethdev_device *device, const struct port_config *co
 bool ethdev_device_start(struct ethdev_device *device, const struct port_config *config,
 			 struct error *error)
 {
-	*device = (struct ethdev_device){
-		.mtu = config->mtu != 0 ? config->mtu : RTE_ETHER_MTU,
-		.interrupt_fd = -1,
-	};
+	device->interrupt_fd = -1;
 	if (!probe(config->device, &device->id, error))
 		return false;
 	if (configure(device, config, error))

@@ -11,6 +11,7 @@ struct ethdev_device {
 	int interrupt_fd; /* an epoll set, or -1 if the device has no receive interrupt */
 };
 
+/* Takes `mtu`, and fills in the rest. */
 bool ethdev_device_start(struct ethdev_device *device, const struct port_config *config,
 			 struct error *error);
 void ethdev_device_stop(const struct ethdev_device *device);

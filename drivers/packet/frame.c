@@ -5,18 +5,15 @@
 #include <linux/virtio_net.h>
 
 #include <rte_ip.h>
-#include <rte_net.h>
 #include <rte_tcp.h>
 #include <rte_udp.h>
 
+#include "drivers/segment_size.h"
 #include "port/train.h"
 
 #ifndef VIRTIO_NET_HDR_GSO_UDP_L4
 #define VIRTIO_NET_HDR_GSO_UDP_L4 5 /* in the headers of Linux 6.2 */
 #endif
-
-/* The datagrams of a train are all of one kind and for one lcore, so they begin alike. */
-#define DATAGRAM_SIGNATURE_SIZE 3
 
 /* Checksums are written here, in a copy, because the frame may be shared. */
 struct prefix {
@@ -74,43 +71,6 @@ static bool describe(struct sender *sender, const struct rte_mbuf *frame)
 
 const struct sender_ops packet_sender_ops = {.describe = describe};
 
-static bool begins_alike_every(const struct rte_mbuf *train, size_t start, size_t size)
-{
-	const uint8_t *first = rte_pktmbuf_mtod_offset(train, const uint8_t *, start);
-
-	for (size_t offset = start + size; offset < train->pkt_len; offset += size) {
-		uint8_t copy[DATAGRAM_SIGNATURE_SIZE];
-		const void *next = rte_pktmbuf_read(train, offset, sizeof(copy), copy);
-
-		if (next == NULL || memcmp(first, next, sizeof(copy)) != 0)
-			return false;
-	}
-	return true;
-}
-
-/*
- * Without a virtio header, nothing says where a train is to be cut. For TCP it doesn't matter.
- * A wrong answer for UDP loses the train, since each datagram is authenticated.
- */
-static uint16_t infer_segment_size(const struct rte_mbuf *frame, uint16_t mtu)
-{
-	struct rte_net_hdr_lens lengths = {0};
-	uint32_t type = rte_net_get_ptype(frame, &lengths, RTE_PTYPE_ALL_MASK) & RTE_PTYPE_L4_MASK;
-	size_t start = lengths.l2_len + lengths.l3_len + lengths.l4_len;
-	size_t most = mtu - lengths.l3_len - lengths.l4_len;
-
-	if (frame->pkt_len <= (size_t)mtu + lengths.l2_len ||
-	    (type != RTE_PTYPE_L4_TCP && type != RTE_PTYPE_L4_UDP))
-		return 0;
-	if (type == RTE_PTYPE_L4_TCP)
-		return most;
-	for (size_t size = most; size * TRAIN_MAX_PACKETS >= frame->pkt_len - start; size--) {
-		if (begins_alike_every(frame, start, size))
-			return size;
-	}
-	return 0;
-}
-
 /* A frame from this host's own kernel, over veth, has a checksum that nobody has finished. */
 struct rte_mbuf *packet_frame_of(const struct port *port, struct receiver *receiver,
 				 unsigned int slot)
@@ -131,7 +91,7 @@ struct rte_mbuf *packet_frame_of(const struct port *port, struct receiver *recei
 			receiver_control(receiver, slot, SOL_PACKET, PACKET_AUXDATA);
 
 		checked = details->tp_status & (TP_STATUS_CSUMNOTREADY | TP_STATUS_CSUM_VALID);
-		frame->tso_segsz = infer_segment_size(frame, port->mtu);
+		frame->tso_segsz = segment_size_infer(frame, port->mtu);
 	}
 	if (checked)
 		frame->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;

@@ -11,6 +11,7 @@
 #include <rte_jhash.h>
 
 #include "base/memory.h"
+#include "drivers/config.h"
 #include "drivers/packet/frame.h"
 #include "port/group.h"
 
@@ -218,16 +219,9 @@ struct port *packet_port_open(const struct port_config *config, const struct int
 {
 	struct packet_port *self = NEW(struct packet_port);
 
-	self->port = (struct port){
-		.driver = &packet_driver,
-		.capabilities = PORT_CHECKSUMS | PORT_TCP_TRAINS | PORT_CHAINS,
-		.mac = derive_mac(interface, config->address),
-		.mtu = config->mtu,
-		.address = config->address,
-		.prefix_length = config->prefix_length,
-		.gateway = config->gateway,
-		.udp_port = config->udp_port,
-	};
+	self->port = port_of_config(&packet_driver, config);
+	self->port.capabilities = PORT_CHECKSUMS | PORT_TCP_TRAINS | PORT_CHAINS;
+	self->port.mac = derive_mac(interface, config->address);
 	self->interface = *interface;
 	self->receiver.pools = config->pools;
 	self->receiver.drops = &self->drops;

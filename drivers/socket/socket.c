@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "drivers/config.h"
 #include "drivers/socket/frame.h"
 
 #define READY_SOCKETS 8 /* read in one pass; epoll takes turns among more */
@@ -241,15 +242,12 @@ struct port *socket_port_open(const struct port_config *config, const struct int
 {
 	struct socket_port *self = NEW(struct socket_port);
 
-	self->port = (struct port){
-		.driver = &socket_driver,
-		.capabilities = PORT_CHECKSUMS | PORT_UDP_TRAINS | PORT_CHAINS | PORT_HOSTED,
-		.mac = interface->mac,
-		.mtu = config->mtu,
-		.address = interface->address,
-		.prefix_length = interface->prefix_length,
-		.fd = epoll_create1(EPOLL_CLOEXEC),
-	};
+	self->port = port_of_config(&socket_driver, config);
+	self->port.capabilities = PORT_CHECKSUMS | PORT_UDP_TRAINS | PORT_CHAINS | PORT_HOSTED;
+	self->port.mac = interface->mac;
+	self->port.address = interface->address;
+	self->port.prefix_length = interface->prefix_length;
+	self->port.fd = epoll_create1(EPOLL_CLOEXEC);
 	self->interface = *interface;
 	self->cluster_port = config->udp_port;
 	self->receiver.pools = config->pools;
