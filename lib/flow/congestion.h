@@ -21,10 +21,7 @@ struct congestion_config {
 /* The state of the flow when a flight left. */
 struct congestion_stamp {
 	uint64_t sent_ns;
-	uint64_t first_sent_ns;
-	uint64_t delivered;
-	uint64_t delivered_ns;
-	bool app_limited;
+	uint64_t number; /* counts the flow's sends, from 1 */
 };
 
 struct congestion_ack {

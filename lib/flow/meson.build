@@ -1,3 +1,5 @@
 core_sources += files(
+  'ceiling.c',
+  'congestion.c',
   'range_set.c',
 )

@@ -2,7 +2,7 @@
  * TCP on mbufs, as real TCP or inside weft's UDP datagrams, for one lcore.
  *
  * Handlers are called from the loop, never from inside a call to this interface, and may call any
- * of it. After `closed` or tcp_abort() the connection is gone.
+ * of it. After `closed`, tcp_close() or tcp_abort() the connection is gone.
  */
 #pragma once
 
@@ -64,11 +64,14 @@ struct tcp_connection *tcp_connect(struct tcp *tcp, const struct tcp_address *to
 void tcp_write(struct tcp_connection *connection, struct rte_mbuf *data);
 /* How much more to write now, to keep the link busy without a long queue. Advice, not a limit. */
 size_t tcp_room(const struct tcp_connection *connection);
+/* A multiple of 4. It shrinks if the path turns out to take less. */
 size_t tcp_mss(const struct tcp_connection *connection);
 /* Holds back `received`, so that the window closes. */
 void tcp_pause(struct tcp_connection *connection, bool paused);
 /* Sends a FIN after what is queued. */
 void tcp_shutdown(struct tcp_connection *connection);
+/* Likewise, and the connection is gone. It is reset if it hasn't ended within seconds. */
+void tcp_close(struct tcp_connection *connection);
 void tcp_abort(struct tcp_connection *connection);
 
 const struct tcp_address *tcp_peer(const struct tcp_connection *connection);

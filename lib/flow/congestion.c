@@ -1,0 +1,353 @@
+/*
+ * Each round moves the window halfway to the size at which the flow would hold its target in the
+ * bottleneck's queue. The queue is read from the least RTT of a round, so that delay which comes
+ * and goes, as a busy CPU's does, is not mistaken for one. doc/congestion.md has the reasoning.
+ */
+#include "flow/congestion.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/time.h"
+#include "flow/ceiling.h"
+
+#define INITIAL_PACKETS 32
+#define WINDOW_MAX (UINT64_C(1) << 30)
+#define ROUND_MIN_NS MILLISECOND_NS /* a shorter round has too few samples to filter */
+#define EMPTY_ROUNDS_TO_RESTART 3
+
+/*
+ * A flow queues sqrt(this x its bytes per second): 35 KB at 1 Gbit/s. As that grows more slowly
+ * than the rate, flows that see the same delay settle at the same rate.
+ */
+#define QUEUE_BYTE_SECONDS 10.0
+#define QUEUE_RTT_DIVISOR 8 /* and this part of the RTT, which is room to grow on a long path */
+
+#define DIP_INTERVAL_NS (100 * MILLISECOND_NS)
+#define DIP_INTERVAL_RTTS 64
+#define RIVAL_DIP_INTERVAL_RTTS 12 /* a rival keeps the link busy meanwhile */
+#define CROWDED_ROUNDS_TO_DIP 2
+#define RIVAL_THRESHOLD 2 /* times the flow's own target; other weft flows stay below it */
+#define RIVAL_GAIN 1.75	  /* a share of 43%. From 2 on, two such flows would outbid each other */
+
+#define PACING_GAIN 1.25
+#define START_PACING_GAIN 2.5
+#define PACING_CREDIT_NS (2 * MILLISECOND_NS)	 /* a timer this late costs nothing */
+#define PACING_QUANTUM_NS (200 * MICROSECOND_NS) /* one wake-up sends at least this long */
+#define BURSTS_PER_WINDOW 3
+
+/* At least one RTT: it ends when something that was sent in it is acknowledged. */
+struct round {
+	uint64_t began_ns;
+	uint64_t first_send;
+	uint64_t least_rtt_ns;
+	uint64_t most_in_flight;
+	uint64_t delivered;
+	bool app_limited;
+	bool dipped;
+};
+
+/* For one flight the window drops below what the path holds, to show the queue of others. */
+struct dip {
+	bool draining;
+	uint64_t send; /* the number of that flight, until it is acknowledged */
+	uint64_t ended_ns;
+	uint64_t floor_rtt_ns; /* the least RTT since */
+};
+
+struct congestion {
+	struct congestion_config config;
+	uint64_t window;
+	uint64_t sends;
+	bool starting;
+	unsigned int empty_rounds;
+	unsigned int crowded_rounds;
+	struct round round;
+	struct dip dip;
+	struct ceiling ceiling;
+	uint64_t ceiling_send; /* the first under the current ceiling */
+
+	double rate; /* bytes per nanosecond */
+	double peak_rate;
+	uint64_t base_rtt_ns;
+	uint64_t standing_rtt_ns; /* the least of the last round */
+	uint64_t smoothed_rtt_ns;
+
+	uint64_t paced_ns; /* when all that was sent has left, at the pacing rate */
+	uint64_t next_send_ns;
+};
+
+static void begin_round(struct congestion *congestion, uint64_t now_ns)
+{
+	congestion->round = (struct round){
+		.began_ns = now_ns,
+		.first_send = congestion->sends + 1,
+		.least_rtt_ns = TIME_NEVER,
+		.dipped = congestion->dip.draining,
+	};
+}
+
+static void set_window(struct congestion *congestion, uint64_t window)
+{
+	window = MIN(window, MIN(congestion->ceiling.bytes, WINDOW_MAX));
+	congestion->window = MAX(window, congestion->config.min_window);
+}
+
+struct congestion *congestion_new(const struct congestion_config *config, uint64_t now_ns)
+{
+	struct congestion *congestion = NEW(struct congestion);
+
+	congestion->config = *config;
+	congestion->starting = true;
+	congestion->ceiling.bytes = CEILING_NONE;
+	congestion->base_rtt_ns = TIME_NEVER;
+	congestion->dip.ended_ns = now_ns;
+	congestion->paced_ns = now_ns;
+	set_window(congestion, INITIAL_PACKETS * config->packet_size);
+	begin_round(congestion, now_ns);
+	return congestion;
+}
+
+void congestion_free(struct congestion *congestion)
+{
+	free(congestion);
+}
+
+uint64_t congestion_next_send_ns(const struct congestion *congestion)
+{
+	return congestion->next_send_ns;
+}
+
+uint64_t congestion_window(const struct congestion *congestion)
+{
+	if (!congestion->dip.draining)
+		return congestion->window;
+
+	uint64_t half_path = (uint64_t)(congestion->rate * (double)congestion->base_rtt_ns / 2);
+
+	return CLAMP(half_path, congestion->config.min_window, congestion->window);
+}
+
+size_t congestion_burst(const struct congestion *congestion)
+{
+	const struct congestion_config *config = &congestion->config;
+	uint64_t burst = congestion_window(congestion) / BURSTS_PER_WINDOW;
+
+	if (config->max_rate_bps != 0)
+		burst = MIN(burst, config->max_rate_bps / 8 / (SECOND_NS / PACING_CREDIT_NS));
+	return MAX(burst, config->packet_size);
+}
+
+uint64_t congestion_rate_bps(const struct congestion *congestion)
+{
+	return (uint64_t)(congestion->rate * 8 * SECOND_NS);
+}
+
+uint64_t congestion_rtt_ns(const struct congestion *congestion)
+{
+	return congestion->smoothed_rtt_ns;
+}
+
+static uint64_t pacing_gap_ns(const struct congestion *congestion, size_t bytes)
+{
+	double gain = congestion->starting ? START_PACING_GAIN : PACING_GAIN;
+	uint64_t rtt_ns = MIN(congestion->standing_rtt_ns, congestion->round.least_rtt_ns);
+	double byte_ns = (double)rtt_ns / (gain * (double)congestion->window);
+
+	if (congestion->config.max_rate_bps != 0)
+		byte_ns = MAX(byte_ns, 8.0 * SECOND_NS / (double)congestion->config.max_rate_bps);
+	return (uint64_t)(byte_ns * (double)bytes);
+}
+
+static void pace(struct congestion *congestion, uint64_t now_ns, size_t bytes)
+{
+	/* A shallow buffer cannot take the bursts that catching up makes. */
+	bool shallow = congestion->ceiling.bytes != CEILING_NONE;
+	uint64_t credit_ns =
+		shallow ? PACING_QUANTUM_NS : PACING_CREDIT_NS + congestion->config.jitter_ns;
+
+	congestion->paced_ns = MAX(congestion->paced_ns, now_ns - MIN(now_ns, credit_ns)) +
+			       pacing_gap_ns(congestion, bytes);
+	congestion->next_send_ns = congestion->paced_ns;
+	if (congestion->paced_ns > now_ns && !shallow)
+		congestion->next_send_ns += PACING_QUANTUM_NS;
+}
+
+struct congestion_stamp congestion_on_send(struct congestion *congestion, uint64_t now_ns,
+					   size_t bytes, uint64_t in_flight)
+{
+	struct round *round = &congestion->round;
+
+	congestion->sends++;
+	round->most_in_flight = MAX(round->most_in_flight, in_flight + bytes);
+	if (congestion->dip.draining && in_flight <= congestion_window(congestion)) {
+		congestion->dip.draining = false;
+		congestion->dip.send = congestion->sends;
+	}
+	pace(congestion, now_ns, bytes);
+	return (struct congestion_stamp){.sent_ns = now_ns, .number = congestion->sends};
+}
+
+/* How long the bytes take that a flow of this rate keeps in the queue. */
+static double own_queue_ns(const struct congestion *congestion, double rate)
+{
+	double bytes = sqrt(QUEUE_BYTE_SECONDS * rate * SECOND_NS);
+
+	return rate > 0 ? MAX(bytes, (double)congestion->config.min_window) / rate : 0;
+}
+
+static double slack_ns(const struct congestion *congestion)
+{
+	return (double)congestion->config.jitter_ns +
+	       (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
+}
+
+/* The queue held by traffic that doesn't yield to delay, or 0. */
+static double rival_queue_ns(const struct congestion *congestion)
+{
+	double queue_ns = (double)congestion->dip.floor_rtt_ns - (double)congestion->base_rtt_ns;
+	double polite_ns = slack_ns(congestion) +
+			   RIVAL_THRESHOLD * own_queue_ns(congestion, congestion->peak_rate);
+
+	return queue_ns > polite_ns ? queue_ns : 0;
+}
+
+static double target_queue_ns(const struct congestion *congestion)
+{
+	return own_queue_ns(congestion, congestion->rate) +
+	       MAX(slack_ns(congestion), RIVAL_GAIN * rival_queue_ns(congestion));
+}
+
+static bool is_window_limited(const struct congestion *congestion)
+{
+	return 2 * congestion->round.most_in_flight > congestion->window;
+}
+
+static void sample_rtt(struct congestion *congestion, const struct congestion_ack *ack)
+{
+	uint64_t rtt_ns = ack->rtt_ns;
+
+	if (congestion->smoothed_rtt_ns == 0)
+		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns = rtt_ns;
+	congestion->smoothed_rtt_ns = (7 * congestion->smoothed_rtt_ns + rtt_ns) / 8;
+	congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
+	congestion->round.least_rtt_ns = MIN(congestion->round.least_rtt_ns, rtt_ns);
+	congestion->dip.floor_rtt_ns = MIN(congestion->dip.floor_rtt_ns, rtt_ns);
+	if (congestion->dip.send != 0 && ack->stamp->number >= congestion->dip.send) {
+		congestion->dip = (struct dip){
+			.ended_ns = ack->stamp->sent_ns,
+			.floor_rtt_ns = rtt_ns,
+		};
+		congestion->round.dipped = true;
+	}
+}
+
+static void sample_rate(struct congestion *congestion, uint64_t now_ns)
+{
+	const struct round *round = &congestion->round;
+	double rate = (double)round->delivered / (double)(now_ns - round->began_ns);
+
+	if (rate < congestion->rate && (round->app_limited || round->dipped))
+		return;
+	if (congestion->starting && rate > congestion->rate)
+		congestion->rate = rate;
+	else
+		congestion->rate += (rate - congestion->rate) / 4;
+	congestion->peak_rate = MAX(congestion->peak_rate, congestion->rate);
+}
+
+static void steer_window(struct congestion *congestion)
+{
+	uint64_t rtt_ns = congestion->round.least_rtt_ns;
+	double queue_ns = (double)(rtt_ns - congestion->base_rtt_ns);
+	double target_ns = target_queue_ns(congestion);
+	double window = (double)congestion->window;
+	double rate = MIN(congestion->rate, window / (double)rtt_ns);
+
+	congestion->empty_rounds = queue_ns < target_ns / 4 ? congestion->empty_rounds + 1 : 0;
+	congestion->crowded_rounds =
+		queue_ns > target_ns * 1.5 ? congestion->crowded_rounds + 1 : 0;
+	if (congestion->empty_rounds == 0)
+		congestion->starting = false;
+	else if (congestion->empty_rounds >= EMPTY_ROUNDS_TO_RESTART)
+		congestion->starting = congestion->ceiling.bytes == CEILING_NONE;
+	set_window(congestion, (uint64_t)(window + rate * (target_ns - queue_ns) / 2));
+}
+
+static bool is_dip_due(const struct congestion *congestion, uint64_t now_ns)
+{
+	uint64_t rtts =
+		rival_queue_ns(congestion) > 0 ? RIVAL_DIP_INTERVAL_RTTS : DIP_INTERVAL_RTTS;
+	uint64_t interval_ns = MAX(DIP_INTERVAL_NS, rtts * congestion->standing_rtt_ns);
+
+	return congestion->crowded_rounds > CROWDED_ROUNDS_TO_DIP ||
+	       now_ns - congestion->dip.ended_ns >= interval_ns;
+}
+
+static void end_round(struct congestion *congestion, uint64_t now_ns)
+{
+	sample_rate(congestion, now_ns);
+	if (!congestion->round.dipped) {
+		congestion->standing_rtt_ns = congestion->round.least_rtt_ns;
+		if (is_window_limited(congestion))
+			steer_window(congestion);
+		if (congestion->dip.send == 0 && is_dip_due(congestion, now_ns)) {
+			congestion->dip.draining = true;
+			congestion->crowded_rounds = 0;
+		}
+	}
+	begin_round(congestion, now_ns);
+}
+
+static void count_loss(struct congestion *congestion, const struct congestion_ack *ack)
+{
+	if (ack->stamp->number < congestion->ceiling_send ||
+	    !ceiling_count(&congestion->ceiling, ack->delivered, ack->lost, congestion->window,
+			   congestion->config.packet_size))
+		return;
+	congestion->ceiling_send = congestion->sends + 1;
+	congestion->starting = false;
+	set_window(congestion, congestion->window);
+}
+
+/* Doubles the window in each RTT, for as long as it is used and no queue shows. */
+static void start_up(struct congestion *congestion, const struct congestion_ack *ack)
+{
+	double queue_ns = (double)(ack->rtt_ns - congestion->base_rtt_ns);
+	bool unmeasured = congestion->rate == 0 && queue_ns < ROUND_MIN_NS / 4.0;
+
+	if (is_window_limited(congestion) &&
+	    (unmeasured || queue_ns < target_queue_ns(congestion) / 2))
+		set_window(congestion, congestion->window + ack->delivered);
+}
+
+void congestion_on_ack(struct congestion *congestion, uint64_t now_ns,
+		       const struct congestion_ack *ack)
+{
+	struct round *round = &congestion->round;
+
+	round->delivered += ack->delivered;
+	round->most_in_flight = MAX(round->most_in_flight, ack->in_flight + ack->delivered);
+	count_loss(congestion, ack);
+	if (ack->rtt_ns == 0)
+		return;
+	sample_rtt(congestion, ack);
+	if (congestion->starting)
+		start_up(congestion, ack);
+	if (ack->stamp->number >= round->first_send && now_ns - round->began_ns >= ROUND_MIN_NS)
+		end_round(congestion, now_ns);
+}
+
+void congestion_on_app_limited(struct congestion *congestion, uint64_t in_flight)
+{
+	if (in_flight < congestion->window / 2)
+		congestion->round.app_limited = true;
+}
+
+void congestion_on_timeout(struct congestion *congestion, uint64_t now_ns)
+{
+	congestion->starting = true;
+	congestion->ceiling_send = congestion->sends + 1;
+	set_window(congestion, 0);
+	begin_round(congestion, now_ns);
+}
