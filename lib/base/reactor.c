@@ -69,6 +69,16 @@ void reactor_close(struct reactor *reactor)
 	close(reactor->fd);
 }
 
+struct loop reactor_loop(struct reactor *reactor, struct log *log)
+{
+	return (struct loop){
+		.timers = &reactor->timers,
+		.executor = &reactor->mailbox.executor,
+		.log = log,
+		.random = random_secure(),
+	};
+}
+
 void reactor_tick(struct reactor *reactor)
 {
 	reactor->timers.now_ns = clock_now_ns();

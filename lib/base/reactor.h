@@ -6,6 +6,7 @@
 
 #include <sys/epoll.h>
 
+#include "base/loop.h"
 #include "base/mailbox.h"
 
 #define REACTOR_BATCH 64
@@ -31,6 +32,8 @@ struct reactor {
 
 bool reactor_open(struct reactor *reactor, struct error *error);
 void reactor_close(struct reactor *reactor);
+/* For protocol code on this thread, with the kernel's randomness. Release its counters. */
+struct loop reactor_loop(struct reactor *reactor, struct log *log);
 /* Brings the timers' `now_ns` up to the clock. */
 void reactor_tick(struct reactor *reactor);
 /* Runs the posted tasks and the timers that are due. Returns how many. */

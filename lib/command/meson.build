@@ -1,0 +1,5 @@
+engine_sources += files(
+  'engine.c',
+  'lab.c',
+  'lab_session.c',
+)

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'lab.c',
+  'member.c',
+  'scratch.c',
+  'topology.c',
+)

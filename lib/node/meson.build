@@ -1,0 +1,11 @@
+engine_sources += files(
+  'daemon.c',
+  'disk_threads.c',
+  'folders.c',
+  'node.c',
+  'poller.c',
+  'roster.c',
+  'roster_file.c',
+  'simulated.c',
+  'visit.c',
+)

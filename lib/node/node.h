@@ -23,8 +23,12 @@ struct node_setup {
 	struct loop *loops[LCORES_MAX];	      /* likewise for its lcores */
 	struct reactor *reactors[LCORES_MAX]; /* NULL in simulated time, which has no tunnels */
 	struct loop *control;
-	struct executor *disks[DISKS_MAX]; /* the pipeline's `disk_threads`; each runs in order */
+	struct disks *disks;
 	bool simulated;
+	bool skip_sync; /* the inbox is thrown away */
+	/* Runs the tasks that wait on the stopped loops, until there are none. */
+	void (*drain)(void *context);
+	void *context;
 };
 
 struct lcore {
@@ -37,7 +41,7 @@ struct lcore {
 	struct tcp *tcp;
 	struct streams *streams;
 	struct transfers *transfers;
-	struct tunnels *tunnels;
+	struct rping_server **listeners; /* one for each [iwarp]; NULL where another lcore has it */
 };
 
 struct node {
@@ -51,7 +55,9 @@ struct node {
 	struct lcore *lcores; /* the owners come first */
 	unsigned int lcore_count;
 	unsigned int owner_count;
-	struct roster *roster; /* belongs to lcore 0 */
+	struct stack *stack;
+	struct hellos *hellos; /* these two belong to lcore 0 */
+	struct roster *roster;
 };
 
 /* Call both while none of the loops runs. Only a node that has stopped may be freed. */
@@ -72,3 +78,9 @@ void node_call(struct lcore *lcore, lcore_work_fn *work, void (*done)(void *cont
 void node_visit(struct node *node, lcore_work_fn *work, void (*done)(void *context), void *context);
 /* The owner for a new job: each in turn. */
 struct lcore *node_next_owner(struct node *node);
+
+/* For whoever opens the ports of a pipeline. */
+struct port_config node_port_config(const struct pipeline *pipeline, size_t index,
+				    struct pools *pools);
+/* Frees pools after their node and ports. Returns the number of mbufs that did not come back. */
+size_t node_free_pools(struct pools *pools);

@@ -4,11 +4,10 @@
  */
 #pragma once
 
-#include "net/neighbour.h"
-#include "seal/secret.h"
-
 #include "base/error.h"
 #include "base/loop.h"
+#include "net/neighbour.h"
+#include "seal/secret.h"
 
 struct roster;
 
@@ -18,9 +17,17 @@ struct known_node {
 	bool present;
 };
 
-/* Reads `folder`/nodes. With a NULL folder, nothing is kept across restarts. */
-struct roster *roster_new(struct loop *loop, struct neighbours *neighbours, struct executor *disk,
-			  const char *folder, const struct secret *key, struct error *error);
+struct roster_setup {
+	struct loop *loop;
+	struct neighbours *neighbours;
+	struct disks *disks;
+	const char *folder; /* NULL: nothing is kept across restarts */
+	const struct secret *key;
+	bool skip_sync;
+};
+
+/* Fails if the file is there but can't be understood. */
+struct roster *roster_new(const struct roster_setup *setup, struct error *error);
 /* Writes what is not saved yet. Run the loop until roster_idle(), then free. */
 void roster_stop(struct roster *roster);
 bool roster_idle(const struct roster *roster);

@@ -6,6 +6,9 @@
 
 #include "node/node.h"
 
+/* Of each disk operation, at first: about what an NVMe drive takes for a few hundred kilobytes. */
+#define SIMULATED_DISK_COST_NS (50 * MICROSECOND_NS)
+
 struct simulated_node;
 
 /* All of it outlives the node, and the caller closes the ports. */
@@ -17,6 +20,7 @@ struct simulated_setup {
 	struct timers *timers;
 	struct log *log;
 	uint64_t seed;
+	bool skip_sync; /* the inbox is thrown away */
 };
 
 struct simulated_node *simulated_node_new(const struct simulated_setup *setup, struct error *error);
@@ -28,5 +32,7 @@ void simulated_node_free(struct simulated_node *simulated);
 struct node *simulated_node_get(const struct simulated_node *simulated);
 /* Call when frames wait at a port. The node takes them in the current pass of the timers. */
 void simulated_node_wake(struct simulated_node *simulated);
+/* Call when a port has lost or found its carrier. */
+void simulated_node_check_links(struct simulated_node *simulated);
 /* How long each disk operation takes from now on. */
 void simulated_node_set_disk(struct simulated_node *simulated, uint64_t cost_ns);

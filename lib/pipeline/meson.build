@@ -5,5 +5,6 @@ core_sources += files(
   'keys.c',
   'pipeline.c',
   'reference.c',
+  'summary.c',
   'value.c',
 )

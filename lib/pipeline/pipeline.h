@@ -15,6 +15,7 @@
 #include "base/limits.h"
 
 #define PIPELINE_VERSION 1
+#define PIPELINE_PEERS_MAX 64
 #define PIPELINE_SECTIONS_MAX 256 /* of each of [iwarp], [service] and [tunnel] */
 
 struct word_list {

@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "pipeline/keys.h"
 
-#define PEERS_MAX 256
 #define LIST_SEPARATORS ", \t"
 
 bool error_unknown(struct error *error, const char *what, const char *typed,
@@ -283,9 +282,9 @@ static bool add_peer(const struct value *value, void *field, struct error *error
 {
 	struct address_list *list = field;
 
-	if (list->count == PEERS_MAX)
+	if (list->count == PIPELINE_PEERS_MAX)
 		return error_set(error, "more than %d; a few are enough to learn the rest from",
-				 PEERS_MAX);
+				 PIPELINE_PEERS_MAX);
 	if (!read_socket(value->text, &list->addresses[list->count++]))
 		return error_set(error,
 				 "\"%s\" is not a host's IPv4 address, such as 10.0.0.1 or "
@@ -296,8 +295,8 @@ static bool add_peer(const struct value *value, void *field, struct error *error
 
 static bool parse_peers(const struct value *value, void *field, struct error *error)
 {
-	*(struct address_list *)field =
-		(struct address_list){.addresses = NEW_ARRAY(struct socket_address, PEERS_MAX)};
+	*(struct address_list *)field = (struct address_list){
+		.addresses = NEW_ARRAY(struct socket_address, PIPELINE_PEERS_MAX)};
 	return parse_each(value, field, error, add_peer);
 }
 

@@ -1,0 +1,206 @@
+#include "node/daemon.h"
+
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "drivers/open.h"
+#include "node/disk_threads.h"
+#include "node/folders.h"
+#include "node/poller.h"
+#include "port/eal.h"
+#include "seal/key_file.h"
+
+struct daemon {
+	struct node_setup setup;
+	struct reactor *reactor;
+	struct loop control;
+	int state_lock;
+	bool eal_runs;
+	size_t port_count; /* that are open */
+	struct poller *pollers;
+	size_t poller_count; /* likewise */
+	struct node *node;
+};
+
+static bool load_key(const struct pipeline *pipeline, struct secret *key, struct error *error)
+{
+	if (pipeline->node.key == NULL) {
+		error_set(error, "a node needs the cluster key: give --key FILE, or \"key = FILE\" "
+				 "under [node]; `weft key new FILE` makes one");
+		return pipeline->path != NULL && error_prefix(error, "%s", pipeline->path);
+	}
+	return key_file_load(pipeline->node.key, key, error) ||
+	       pipeline_blame(pipeline, &pipeline->node.section, "key", error);
+}
+
+static bool check_cpu(int cpu, struct error *error)
+{
+	cpu_set_t allowed;
+	int last = CPU_SETSIZE - 1;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	while (!CPU_ISSET(last, &allowed))
+		last--;
+	return CPU_ISSET(cpu, &allowed) ||
+	       error_set(error,
+			 "CPU %d is not among the %d that this process may use, up to CPU %d", cpu,
+			 CPU_COUNT(&allowed), last);
+}
+
+static bool check_cpus(const struct pipeline *pipeline, struct error *error)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &pipeline->node.cores) && !check_cpu(cpu, error))
+			return pipeline_blame(pipeline, &pipeline->node.section, "cores", error);
+	for (size_t i = 0; i < pipeline->lcore_count; i++) {
+		const struct pipeline_lcore *lcore = &pipeline->lcores[i];
+
+		/* A CPU that the kernel has isolated is in no inherited mask, and may be pinned. */
+		if (lcore->cpu >= sysconf(_SC_NPROCESSORS_CONF) && !check_cpu(lcore->cpu, error))
+			return pipeline_blame(pipeline, &lcore->section, NULL, error);
+	}
+	return true;
+}
+
+bool daemon_check(struct pipeline *pipeline, struct error *error)
+{
+	struct secret key;
+
+	if (!load_key(pipeline, &key, error))
+		return false;
+	secret_wipe(&key);
+	for (size_t i = 0; i < pipeline->port_count; i++) {
+		struct port_config config = node_port_config(pipeline, i, NULL);
+
+		if (driver_check(&config, error) == NULL)
+			return pipeline_blame(pipeline, &pipeline->ports[i].section, "device",
+					      error);
+	}
+	return check_cpus(pipeline, error) && folders_check(pipeline, error);
+}
+
+static bool start_dpdk(struct daemon *daemon, const struct daemon_setup *setup, struct error *error)
+{
+	const struct pipeline *pipeline = setup->pipeline;
+	size_t small = pipeline->pools[PIPELINE_POOL_SMALL].size;
+	size_t large = pipeline->pools[PIPELINE_POOL_LARGE].size;
+	struct eal_config eal = {
+		.pool_bytes = small + large,
+		.arguments = setup->eal_arguments,
+		.argument_count = setup->eal_argument_count,
+	};
+	const cpu_set_t *cores = &pipeline->node.cores;
+
+	if (CPU_COUNT(cores) > 0 && sched_setaffinity(0, sizeof(*cores), cores) < 0)
+		return error_errno(error, "cannot move to the node's cores");
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		eal.pci |= driver_needs_pci(pipeline->ports[i].device);
+	daemon->eal_runs = eal_start(&eal, error);
+	return daemon->eal_runs && (daemon->setup.pools = pools_new(small, large, error)) != NULL;
+}
+
+static bool open_ports(struct daemon *daemon, struct error *error)
+{
+	const struct pipeline *pipeline = daemon->setup.pipeline;
+
+	for (size_t i = 0; i < pipeline->port_count; i++, daemon->port_count++) {
+		struct port_config config = node_port_config(pipeline, i, daemon->setup.pools);
+
+		daemon->setup.ports[i] = driver_open(&config, error);
+		if (daemon->setup.ports[i] == NULL)
+			return pipeline_blame(pipeline, &pipeline->ports[i].section, "device",
+					      error);
+	}
+	return true;
+}
+
+static void drain(void *context)
+{
+	struct daemon *daemon = context;
+
+	for (size_t tasks = 1; tasks > 0;) {
+		tasks = mailbox_run(&daemon->reactor->mailbox);
+		for (size_t i = 0; i < daemon->poller_count; i++)
+			tasks += mailbox_run(&daemon->pollers[i].reactor.mailbox);
+	}
+}
+
+static bool build_node(struct daemon *daemon, struct error *error)
+{
+	struct node_setup *setup = &daemon->setup;
+
+	daemon->pollers = NEW_ARRAY(struct poller, setup->pipeline->lcore_count);
+	for (size_t i = 0; i < setup->pipeline->lcore_count; i++, daemon->poller_count++) {
+		if (!poller_open(&daemon->pollers[i], daemon->control.log, error))
+			return false;
+		setup->loops[i] = &daemon->pollers[i].loop;
+		setup->reactors[i] = &daemon->pollers[i].reactor;
+	}
+	setup->disks = disk_threads_new();
+	if (load_key(setup->pipeline, &setup->key, error))
+		daemon->node = node_new(setup, error);
+	secret_wipe(&setup->key);
+	return daemon->node != NULL;
+}
+
+static bool start_lcores(struct daemon *daemon, struct error *error)
+{
+	const struct pipeline *pipeline = daemon->setup.pipeline;
+
+	for (size_t i = 0; i < daemon->poller_count; i++)
+		if (!poller_start(&daemon->pollers[i], &daemon->node->lcores[i], error))
+			return pipeline_blame(pipeline, &pipeline->lcores[i].section, NULL, error);
+	return true;
+}
+
+struct daemon *daemon_start(const struct daemon_setup *setup, struct error *error)
+{
+	struct daemon *daemon = NEW(struct daemon);
+
+	daemon->reactor = setup->control;
+	daemon->control = reactor_loop(setup->control, setup->log);
+	daemon->setup = (struct node_setup){
+		.pipeline = setup->pipeline,
+		.control = &daemon->control,
+		.drain = drain,
+		.context = daemon,
+	};
+	daemon->state_lock = folders_claim(setup->pipeline, error);
+	if (daemon->state_lock >= 0 && start_dpdk(daemon, setup, error) &&
+	    open_ports(daemon, error) && build_node(daemon, error) && start_lcores(daemon, error))
+		return daemon;
+	daemon_free(daemon);
+	return NULL;
+}
+
+struct node *daemon_node(const struct daemon *daemon)
+{
+	return daemon->node;
+}
+
+size_t daemon_free(struct daemon *daemon)
+{
+	struct node_setup *setup = &daemon->setup;
+	size_t lost = 0;
+
+	for (size_t i = 0; i < daemon->poller_count; i++)
+		poller_stop(&daemon->pollers[i]);
+	if (daemon->node != NULL)
+		node_free(daemon->node);
+	if (setup->disks != NULL)
+		disk_threads_free(setup->disks);
+	for (size_t i = 0; i < daemon->poller_count; i++)
+		poller_close(&daemon->pollers[i]);
+	for (size_t i = 0; i < daemon->port_count; i++)
+		setup->ports[i]->driver->close(setup->ports[i]);
+	if (setup->pools != NULL)
+		lost = node_free_pools(setup->pools);
+	if (daemon->eal_runs)
+		eal_stop();
+	if (daemon->state_lock >= 0)
+		close(daemon->state_lock);
+	counters_release(&daemon->control.counters);
+	free(daemon->pollers);
+	free(daemon);
+	return lost;
+}

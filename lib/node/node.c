@@ -1,0 +1,283 @@
+#include "node/node.h"
+
+#include "base/memory.h"
+#include "iwarp/rping.h"
+#include "net/hello.h"
+#include "net/stack.h"
+#include "node/roster.h"
+#include "transfer/transfer.h"
+
+/* Between looks at a stopping node. It also lets a failure's cause leave before the goodbye. */
+#define STOP_POLL_NS (2 * MILLISECOND_NS)
+
+struct node_state {
+	struct node node;
+	void (*drain)(void *context);
+	void *drain_context;
+	unsigned int turn;
+
+	struct timer stop_timer;
+	char *stop_cause;
+	bool busy;
+	void (*stopped)(void *context);
+	void *stopped_context;
+};
+
+static struct node_state *state_of(struct node *node)
+{
+	return CONTAINER_OF(node, struct node_state, node);
+}
+
+struct port_config node_port_config(const struct pipeline *pipeline, size_t index,
+				    struct pools *pools)
+{
+	const struct pipeline_port *port = &pipeline->ports[index];
+
+	return (struct port_config){
+		.name = port->section.name,
+		.device = port->device,
+		.mtu = (uint16_t)port->mtu,
+		.address = port->address.address,
+		.prefix_length = port->address.prefix_length,
+		.gateway = port->gateway,
+		.udp_port = (uint16_t)pipeline->node.udp_port,
+		.send_queues = (unsigned int)pipeline->lcore_count,
+		.pools = pools,
+	};
+}
+
+size_t node_free_pools(struct pools *pools)
+{
+	struct pool_usage usage[POOL_COUNT];
+	size_t lost = 0;
+
+	pools_usage(pools, usage);
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		lost += usage[i].in_use;
+	pools_free(pools);
+	return lost;
+}
+
+static struct stack *build_stack(const struct node *node, const struct node_setup *setup)
+{
+	struct stack_config config = {
+		.pools = node->pools,
+		.udp_port = (uint16_t)node->pipeline->node.udp_port,
+		.port_count = node->port_count,
+		.lcore_count = node->lcore_count,
+		.owner_count = node->owner_count,
+	};
+
+	memcpy(config.ports, setup->ports, sizeof(config.ports));
+	memcpy(config.loops, setup->loops, sizeof(config.loops));
+	for (unsigned int lcore = 0; lcore < node->lcore_count; lcore++)
+		for (unsigned int port = 0; port < node->port_count; port++)
+			if (node->pipeline->lcores[lcore].ports & 1U << port)
+				config.pollers[port] = (uint8_t)lcore;
+	return stack_new(&config);
+}
+
+static void build_listeners(struct lcore *lcore, const struct pipeline *pipeline)
+{
+	lcore->listeners = NEW_ARRAY(struct rping_server *, pipeline->iwarp_count);
+	for (size_t i = 0; i < pipeline->iwarp_count; i++) {
+		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
+		struct rping_listen listen = {
+			.name = iwarp->section.name,
+			.address = iwarp->listen.address,
+			.tcp_port = iwarp->listen.port,
+			.markers = iwarp->markers,
+		};
+
+		if (listen.tcp_port % LCORES_MAX % pipeline->owner_count == lcore->index)
+			lcore->listeners[i] = rping_serve(lcore->net, lcore->tcp, &listen);
+	}
+}
+
+static void build_owner(struct lcore *lcore, const struct node_setup *setup)
+{
+	const struct pipeline *pipeline = setup->pipeline;
+
+	lcore->neighbours = neighbours_new(lcore->net, pipeline->node.name);
+	lcore->tcp = tcp_new(lcore->net);
+	lcore->streams = streams_new(lcore->net, lcore->tcp, lcore->neighbours, &setup->key);
+	lcore->transfers = transfers_new(&(struct transfers_setup){
+		.net = lcore->net,
+		.neighbours = lcore->neighbours,
+		.streams = lcore->streams,
+		.disks = setup->disks,
+		.inbox = pipeline->inbox.path,
+		.inbox_mode = pipeline->inbox.mode,
+		.state = pipeline->node.state,
+		.skip_sync = setup->skip_sync,
+	});
+	build_listeners(lcore, pipeline);
+}
+
+static void free_owner(struct lcore *lcore)
+{
+	for (size_t i = 0; i < lcore->node->pipeline->iwarp_count; i++)
+		if (lcore->listeners[i] != NULL)
+			rping_server_free(lcore->listeners[i]);
+	free(lcore->listeners);
+	transfers_free(lcore->transfers);
+	streams_free(lcore->streams);
+	tcp_free(lcore->tcp);
+	neighbours_free(lcore->neighbours);
+}
+
+static struct hellos *build_hellos(const struct node *node, const struct secret *key)
+{
+	const struct address_list *listed = &node->pipeline->node.peers;
+	struct hello_peer peers[PIPELINE_PEERS_MAX];
+	struct hello_config config = {
+		.cluster_key = key,
+		.has_inbox = node->pipeline->inbox.path != NULL,
+		.peers = peers,
+		.peer_count = listed->count,
+	};
+
+	static_assert(PIPELINE_PEERS_MAX <= HELLO_PEERS_MAX, "every listed peer is greeted");
+	for (size_t i = 0; i < listed->count; i++)
+		peers[i] = (struct hello_peer){listed->addresses[i].address,
+					       listed->addresses[i].port};
+	for (unsigned int i = 0; i < node->owner_count; i++)
+		config.tables[i] = node->lcores[i].neighbours;
+	return hellos_new(node->lcores[0].net, &config);
+}
+
+static void build_lcores(struct node *node, const struct node_setup *setup)
+{
+	node->lcores = NEW_ARRAY(struct lcore, node->lcore_count);
+	for (unsigned int i = 0; i < node->lcore_count; i++) {
+		node->lcores[i] = (struct lcore){
+			.node = node,
+			.index = i,
+			.loop = setup->loops[i],
+			.net = stack_net(node->stack, i),
+		};
+		if (i < node->owner_count)
+			build_owner(&node->lcores[i], setup);
+	}
+}
+
+struct node *node_new(const struct node_setup *setup, struct error *error)
+{
+	const struct pipeline *pipeline = setup->pipeline;
+	struct node_state *state = NEW(struct node_state);
+	struct node *node = &state->node;
+
+	state->drain = setup->drain;
+	state->drain_context = setup->context;
+	*node = (struct node){
+		.name = pipeline->node.name,
+		.pipeline = pipeline,
+		.control = setup->control,
+		.simulated = setup->simulated,
+		.pools = setup->pools,
+		.port_count = (unsigned int)pipeline->port_count,
+		.lcore_count = (unsigned int)pipeline->lcore_count,
+		.owner_count = (unsigned int)pipeline->owner_count,
+	};
+	memcpy(node->ports, setup->ports, sizeof(node->ports));
+	node->stack = build_stack(node, setup);
+	build_lcores(node, setup);
+	node->hellos = build_hellos(node, &setup->key);
+
+	struct roster_setup roster = {
+		.loop = node->lcores[0].loop,
+		.neighbours = node->lcores[0].neighbours,
+		.disks = setup->disks,
+		.folder = pipeline->node.state,
+		.key = &setup->key,
+		.skip_sync = setup->simulated,
+	};
+
+	node->roster = roster_new(&roster, error);
+	if (node->roster != NULL)
+		return node;
+	node_free(node);
+	return NULL;
+}
+
+void node_free(struct node *node)
+{
+	struct node_state *state = state_of(node);
+
+	state->drain(state->drain_context);
+	if (node->roster != NULL)
+		roster_free(node->roster);
+	hellos_free(node->hellos);
+	for (unsigned int i = 0; i < node->owner_count; i++)
+		free_owner(&node->lcores[i]);
+	state->drain(state->drain_context);
+	stack_free(node->stack);
+	free(node->lcores);
+	free(state->stop_cause);
+	free(state);
+}
+
+struct lcore *node_next_owner(struct node *node)
+{
+	return &node->lcores[state_of(node)->turn++ % node->owner_count];
+}
+
+static void stop_lcore(struct lcore *lcore, void *context)
+{
+	struct node_state *state = context;
+
+	if (lcore->transfers != NULL)
+		transfers_stop(lcore->transfers, state->stop_cause);
+	if (lcore->index == 0)
+		roster_stop(lcore->node->roster);
+}
+
+static void note_busy(struct lcore *lcore, void *context)
+{
+	struct node_state *state = context;
+
+	state->busy |= lcore->transfers != NULL && !transfers_idle(lcore->transfers);
+	state->busy |= lcore->index == 0 && !roster_idle(lcore->node->roster);
+}
+
+static void say_goodbye(struct lcore *lcore, void *context UNUSED)
+{
+	hellos_goodbye(lcore->node->hellos);
+}
+
+static void report_stopped(void *context)
+{
+	struct node_state *state = context;
+
+	state->stopped(state->stopped_context);
+}
+
+static void wait_until_idle(void *context)
+{
+	struct node_state *state = context;
+
+	if (state->busy)
+		timer_set_after(&state->stop_timer, STOP_POLL_NS);
+	else
+		node_call(&state->node.lcores[0], say_goodbye, report_stopped, state);
+}
+
+static void look_again(void *context)
+{
+	struct node_state *state = context;
+
+	state->busy = false;
+	node_visit(&state->node, note_busy, wait_until_idle, state);
+}
+
+void node_stop(struct node *node, const char *cause, void (*done)(void *context), void *context)
+{
+	struct node_state *state = state_of(node);
+
+	state->stop_cause = string_copy(cause);
+	state->stopped = done;
+	state->stopped_context = context;
+	state->busy = true;
+	timer_init(&state->stop_timer, node->control->timers, look_again, state);
+	node_visit(node, stop_lcore, wait_until_idle, state);
+}

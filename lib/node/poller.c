@@ -1,0 +1,217 @@
+#include "node/poller.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+
+#include <rte_lcore.h>
+
+#include "net/stack.h"
+
+/* The kernel's default of 50 us would make pacing coarse. */
+#define TIMER_SLACK_NS (5 * MICROSECOND_NS)
+/* A busy port may keep the other descriptors waiting this long. */
+#define LOOK_INTERVAL_NS (100 * MICROSECOND_NS)
+/* Looking at a device's ring is free and waking from it is slow, so an lcore lingers there. */
+#define RING_SPIN_NS (50 * MICROSECOND_NS)
+/* Without a descriptor, a nap adds at most this share to the silence before it... */
+#define NAP_DIVISOR 8
+/* ...and at most this much, which keeps an idle node under 1% of a core. */
+#define NAP_MAX_NS (4 * MILLISECOND_NS)
+
+#define LCORE_COUNTERS(X)                                              \
+	X(LCORE_BURSTS, "bursts", "bursts of frames taken from ports") \
+	X(LCORE_WAITS, "waits", "times that an lcore had nothing left to do")
+enum {
+	LCORE_COUNTERS(COUNTER_ID)
+};
+static const struct counter_table lcore_counters = COUNTER_TABLE("lcore", LCORE_COUNTERS);
+
+/* A kernel port costs a system call to look at, so it waits until its descriptor says so. */
+static bool is_ring(const struct port *port)
+{
+	return port->fd < 0 || strcmp(port->driver->name, "ethdev") == 0;
+}
+
+static bool take_bursts(struct poller *poller)
+{
+	bool any = false;
+
+	for (unsigned int i = 0; i < poller->port_count; i++) {
+		struct polled_port *port = &poller->ports[i];
+
+		if (!port->ready)
+			continue;
+		if (net_poll(poller->lcore->net, port->index) > 0) {
+			poller->counters[LCORE_BURSTS]++;
+			any = true;
+		} else {
+			port->ready = port->steady;
+		}
+	}
+	return any;
+}
+
+static bool tell_ports(struct poller *poller, bool asleep)
+{
+	bool may_sleep = true;
+
+	for (unsigned int i = 0; i < poller->port_count; i++) {
+		struct port *port = poller->ports[i].port;
+
+		if (port->driver->sleep != NULL && !port->driver->sleep(port, asleep) && asleep) {
+			poller->ports[i].ready = true;
+			may_sleep = false;
+		}
+	}
+	return may_sleep;
+}
+
+static void look(struct poller *poller, bool block)
+{
+	reactor_poll(&poller->reactor, block);
+	poller->looked_ns = loop_now_ns(&poller->loop);
+}
+
+static void doze(struct poller *poller, uint64_t idle_ns)
+{
+	if (poller->blind)
+		timer_set_after(&poller->nap, MIN(idle_ns / NAP_DIVISOR, NAP_MAX_NS));
+	poller->counters[LCORE_WAITS]++;
+	look(poller, tell_ports(poller, true));
+	tell_ports(poller, false);
+	timer_cancel(&poller->nap);
+}
+
+static bool has_unready_descriptors(const struct poller *poller)
+{
+	size_t known = 1; /* the mailbox, which is read anyway */
+
+	for (unsigned int i = 0; i < poller->port_count; i++)
+		known += poller->ports[i].ready && poller->ports[i].watch.events != 0;
+	return poller->reactor.watch_count > known;
+}
+
+static void run_pass(struct poller *poller)
+{
+	bool received = take_bursts(poller);
+	bool ran = reactor_run(&poller->reactor) > 0;
+	uint64_t now_ns = loop_now_ns(&poller->loop);
+
+	/* A lone timer, such as a hello's, is no reason to spin. */
+	if (received || (ran && timers_next_ns(poller->loop.timers) < now_ns + RING_SPIN_NS))
+		poller->worked_ns = now_ns;
+	if (!poller->running)
+		return;
+	if (!received && now_ns - poller->worked_ns >= poller->spin_ns)
+		doze(poller, now_ns - poller->worked_ns);
+	else if (now_ns - poller->looked_ns >= LOOK_INTERVAL_NS && has_unready_descriptors(poller))
+		look(poller, false);
+	else
+		reactor_tick(&poller->reactor);
+}
+
+static void *run(void *context)
+{
+	struct poller *poller = context;
+	char name[16];
+
+	snprintf(name, sizeof(name), "weft-lcore%u", poller->lcore->index);
+	pthread_setname_np(pthread_self(), name);
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	rte_thread_register();
+	reactor_tick(&poller->reactor);
+	while (poller->running)
+		run_pass(poller);
+	rte_thread_unregister();
+	return NULL;
+}
+
+static void port_readable(void *context, uint32_t events UNUSED)
+{
+	((struct polled_port *)context)->ready = true;
+}
+
+static void add_port(struct poller *poller, unsigned int index, bool always)
+{
+	struct port *port = poller->lcore->node->ports[index];
+	struct polled_port *polled = &poller->ports[poller->port_count++];
+
+	*polled = (struct polled_port){
+		.port = port, .index = index, .ready = true, .steady = always || is_ring(port)};
+	if (is_ring(port))
+		poller->spin_ns = MAX(poller->spin_ns, RING_SPIN_NS);
+	poller->blind |= port->fd < 0;
+	watch_init(&polled->watch, &poller->reactor, port->fd, port_readable, polled);
+	if (!always && port->fd >= 0)
+		watch_set(&polled->watch, EPOLLIN);
+}
+
+static void end_nap(void *context UNUSED)
+{
+}
+
+bool poller_open(struct poller *poller, struct log *log, struct error *error)
+{
+	*poller = (struct poller){0};
+	if (!reactor_open(&poller->reactor, error))
+		return false;
+	poller->loop = reactor_loop(&poller->reactor, log);
+	poller->counters = counters_of(&poller->loop.counters, &lcore_counters);
+	timer_init(&poller->nap, poller->loop.timers, end_nap, NULL);
+	return true;
+}
+
+static int create_thread(struct poller *poller, int cpu)
+{
+	pthread_attr_t attributes;
+	cpu_set_t cpus;
+
+	pthread_attr_init(&attributes);
+	if (cpu >= 0) {
+		CPU_ZERO(&cpus);
+		CPU_SET(cpu, &cpus);
+		pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus);
+	}
+
+	int failure = pthread_create(&poller->thread, &attributes, run, poller);
+
+	pthread_attr_destroy(&attributes);
+	return failure;
+}
+
+bool poller_start(struct poller *poller, struct lcore *lcore, struct error *error)
+{
+	const struct pipeline_lcore *plan = &lcore->node->pipeline->lcores[lcore->index];
+
+	poller->lcore = lcore;
+	poller->spin_ns = plan->poll == POLL_ALWAYS ? TIME_NEVER : 0;
+	for (unsigned int i = 0; i < lcore->node->port_count; i++)
+		if (plan->ports & 1U << i)
+			add_port(poller, i, plan->poll == POLL_ALWAYS);
+	poller->running = true;
+
+	int failure = create_thread(poller, plan->cpu);
+
+	if (failure != 0)
+		poller->running = false;
+	return failure == 0 || error_set(error, "cannot start an lcore: %s", strerror(failure));
+}
+
+static void end(struct task *task)
+{
+	CONTAINER_OF(task, struct poller, end_task)->running = false;
+}
+
+void poller_stop(struct poller *poller)
+{
+	if (!poller->running)
+		return;
+	task_post(poller->loop.executor, &poller->end_task, end);
+	pthread_join(poller->thread, NULL);
+}
+
+void poller_close(struct poller *poller)
+{
+	counters_release(&poller->loop.counters);
+	reactor_close(&poller->reactor);
+}

@@ -1,0 +1,120 @@
+/* Prints what a pipeline comes to, so that a user sees how the file was understood. */
+#include <arpa/inet.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "pipeline/reference.h"
+
+struct address_text {
+	char text[sizeof("255.255.255.255:65535")];
+};
+
+/* The number is left out if it is 0. */
+static struct address_text format_address(in_addr_t address, char separator, uint16_t number)
+{
+	struct address_text result;
+	char host[INET_ADDRSTRLEN];
+
+	inet_ntop(AF_INET, &address, host, sizeof(host));
+	if (number == 0)
+		snprintf(result.text, sizeof(result.text), "%s", host);
+	else
+		snprintf(result.text, sizeof(result.text), "%s%c%u", host, separator, number);
+	return result;
+}
+
+static struct address_text format_socket(const struct socket_address *socket)
+{
+	return format_address(socket->address, ':', socket->port);
+}
+
+static void print_text(FILE *out, const char *label, const char *text)
+{
+	char *escaped = text_escape(text != NULL ? text : "none");
+
+	fprintf(out, "%-8s %s", label, escaped);
+	free(escaped);
+}
+
+static void print_node(const struct pipeline *pipeline, FILE *out)
+{
+	const struct pipeline_node *node = &pipeline->node;
+	const char *const lines[][2] = {
+		{"key", node->key}, {"socket", node->socket}, {"state", node->state}};
+
+	fprintf(out, "node     %s, UDP port %u", node->name, (unsigned int)node->udp_port);
+	for (size_t i = 0; i < node->peers.count; i++)
+		fprintf(out, ", peer %s", format_socket(&node->peers.addresses[i]).text);
+	fputc('\n', out);
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		print_text(out, lines[i][0], lines[i][1]);
+		fputc('\n', out);
+	}
+	print_text(out, "inbox", pipeline->inbox.path);
+	if (pipeline->inbox.mode >= 0)
+		fprintf(out, ", mode %04o", (unsigned int)pipeline->inbox.mode);
+	fprintf(out, "\npools    small %s, large %s\n",
+		format_size(pipeline->pools[PIPELINE_POOL_SMALL].size).text,
+		format_size(pipeline->pools[PIPELINE_POOL_LARGE].size).text);
+}
+
+static void print_port(const struct pipeline_port *port, FILE *out)
+{
+	const struct subnet_address *own = &port->address;
+	char *title = string_format("%s: %s", port->section.name, port->device);
+
+	print_text(out, "port", title);
+	if (own->address != 0)
+		fprintf(out, ", address %s",
+			format_address(own->address, '/', own->prefix_length).text);
+	if (port->gateway != 0)
+		fprintf(out, ", gateway %s", format_address(port->gateway, 0, 0).text);
+	if (port->mtu != 0)
+		fprintf(out, ", MTU %u", (unsigned int)port->mtu);
+	fputc('\n', out);
+	free(title);
+}
+
+static void print_lcore(const struct pipeline *pipeline, const struct pipeline_lcore *lcore,
+			FILE *out)
+{
+	if (lcore->cpu >= 0)
+		fprintf(out, "lcore    on CPU %d", lcore->cpu);
+	else
+		fputs("lcore    not pinned", out);
+	fputs(lcore->poll == POLL_ALWAYS ? ", always polls" : ", sleeps when idle", out);
+	fputs(lcore->stages & OWNER_STAGES ? ", owns transfers" : ", only forwards", out);
+	for (size_t i = 0; i < pipeline->port_count; i++) {
+		char *name = text_escape(pipeline->ports[i].section.name);
+
+		if (lcore->ports & 1U << i)
+			fprintf(out, ", receives from %s", name);
+		free(name);
+	}
+	fputc('\n', out);
+}
+
+void pipeline_print(const struct pipeline *pipeline, FILE *out)
+{
+	print_node(pipeline, out);
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		print_port(&pipeline->ports[i], out);
+	for (size_t i = 0; i < pipeline->lcore_count; i++)
+		print_lcore(pipeline, &pipeline->lcores[i], out);
+	for (size_t i = 0; i < pipeline->iwarp_count; i++) {
+		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
+
+		fprintf(out, "iwarp    %s: rping on %s%s\n", iwarp->section.name,
+			format_socket(&iwarp->listen).text, iwarp->markers ? ", with markers" : "");
+	}
+	for (size_t i = 0; i < pipeline->service_count; i++)
+		fprintf(out, "service  %s: %s\n", pipeline->services[i].section.name,
+			format_socket(&pipeline->services[i].connect).text);
+	for (size_t i = 0; i < pipeline->tunnel_count; i++) {
+		const struct pipeline_tunnel *tunnel = &pipeline->tunnels[i];
+
+		fprintf(out, "tunnel   %s: %s to service %s of %s\n", tunnel->section.name,
+			format_socket(&tunnel->listen).text, tunnel->service, tunnel->node);
+	}
+}
