@@ -1,0 +1,1 @@
+weft = executable('weft', 'main.c', dependencies: core, install: true)

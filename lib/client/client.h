@@ -16,7 +16,7 @@ enum exit_status {
 
 /* Embed it. */
 struct client {
-	/* `node` is the name after "on", or NULL. */
+	/* `node` is the name after "on", or NULL. errno is ENOENT if it may yet start. */
 	struct channel *(*connect)(struct client *client, const char *node,
 				   const struct invocation *invocation, struct error *error);
 	/* Runs a command of PLACE_ENGINE; NULL in the lab. */
@@ -26,7 +26,10 @@ struct client {
 		    struct error *error);
 	FILE *out;
 	FILE *err;
-	bool json; /* as if every command had --json */
+	const char *socket; /* as if every command had --socket */
+	bool json; /* likewise --json */
+	bool in_shell; /* standard input holds commands */
+	bool interrupted; /* the last command was, by Ctrl-C */
 	bool quit; /* the user has asked to */
 };
 

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "control/request.h"
@@ -12,10 +12,10 @@ struct call {
 	call_start_fn *start;
 	void *start_context;
 	struct invocation invocation;
-	const struct call_handlers *handlers;
+	int descriptor;
+	call_cancel_fn *cancel;
 	void *context;
 	bool started;
-	bool cancelled;
 };
 
 struct call *call_new(struct carrier *carrier, call_start_fn *start, void *context)
@@ -23,6 +23,7 @@ struct call *call_new(struct carrier *carrier, call_start_fn *start, void *conte
 	struct call *call = NEW(struct call);
 
 	call->carrier = carrier;
+	call->descriptor = -1;
 	call->start = start;
 	call->start_context = context;
 	return call;
@@ -33,22 +34,25 @@ const struct invocation *call_invocation(const struct call *call)
 	return &call->invocation;
 }
 
-void call_adopt(struct call *call, const struct call_handlers *handlers, void *context)
+int call_take_descriptor(struct call *call)
 {
-	call->handlers = handlers;
-	call->context = context;
+	int descriptor = call->descriptor;
+
+	call->descriptor = -1;
+	return descriptor;
 }
 
-void call_send(struct call *call, const struct message *message)
+void call_on_cancel(struct call *call, call_cancel_fn *cancel, void *context)
 {
-	call->carrier->send(call->carrier, message);
+	call->cancel = cancel;
+	call->context = context;
 }
 
 static void send_text(struct call *call, enum message_kind kind, const char *text)
 {
 	struct message message = message_of_text(kind, text);
 
-	call_send(call, &message);
+	call->carrier->send(call->carrier, &message);
 }
 
 static void send_json(struct call *call, enum message_kind kind, json_t *json)
@@ -67,6 +71,8 @@ static void end(struct call *call)
 {
 	struct carrier *carrier = call->carrier;
 
+	if (call->descriptor >= 0)
+		close(call->descriptor);
 	invocation_release(&call->invocation);
 	free(call);
 	carrier->ended(carrier);
@@ -97,12 +103,13 @@ void call_fail(struct call *call, const char *format, ...)
 
 void call_cancel(struct call *call, const char *cause)
 {
-	if (!call->started) {
+	call_cancel_fn *cancel = call->cancel;
+
+	call->cancel = NULL;
+	if (!call->started)
 		call_fail(call, "%s", cause);
-	} else if (!call->cancelled && call->handlers != NULL) {
-		call->cancelled = true;
-		call->handlers->cancel(call->context, cause);
-	}
+	else if (cancel != NULL)
+		cancel(call->context, cause);
 }
 
 static void begin(struct call *call, const struct message *request)
@@ -111,6 +118,8 @@ static void begin(struct call *call, const struct message *request)
 	struct error error;
 
 	call->started = true;
+	if (request->has_descriptor)
+		call->descriptor = request->descriptor;
 	if (request_read(&reader, &call->invocation, &error))
 		call->start(call->start_context, call, reader);
 	else
@@ -119,16 +128,10 @@ static void begin(struct call *call, const struct message *request)
 
 void call_receive(struct call *call, const struct message *message)
 {
-	if (message->kind == MESSAGE_DATA && call->handlers != NULL &&
-	    call->handlers->data != NULL) {
-		call->handlers->data(call->context, message);
+	if (message->kind == MESSAGE_REQUEST && !call->started) {
+		begin(call, message);
 		return;
 	}
-	message_close_descriptors(message);
-	if (message->kind == MESSAGE_REQUEST && !call->started)
-		begin(call, message);
-	else if (message->kind == MESSAGE_CANCEL)
-		call_cancel(call, "interrupted");
-	else
-		call_cancel(call, "the client sent a message out of turn");
+	message_close_descriptor(message);
+	call_cancel(call, message->kind == MESSAGE_CANCEL ? "interrupted" : "the client sent a message out of turn");
 }

@@ -1,7 +1,6 @@
 /*
  * The node's end of one running command, whether the user is behind the socket or in the lab.
- * Everything here runs on the node's control loop, and nothing blocks. Handlers are never called
- * from inside a call to this interface.
+ * Everything here runs on the node's control loop, and nothing blocks.
  */
 #pragma once
 
@@ -16,17 +15,15 @@ struct call;
 /* Starts a command, which must end, now or later, with call_finish() or call_fail(). */
 typedef void call_start_fn(void *context, struct call *call, struct reader attachment);
 
-struct call_handlers {
-	void (*data)(void *context, const struct message *message); /* optional */
-	/* At most once: the user cancelled or left, or the node stops. End the call soon. */
-	void (*cancel)(void *context, const char *cause);
-};
+/* Called at most once: the user cancelled or left, or the node stops. End the call soon. */
+typedef void call_cancel_fn(void *context, const char *cause);
 
 const struct invocation *call_invocation(const struct call *call);
-/* For a command that doesn't end at once. */
-void call_adopt(struct call *call, const struct call_handlers *handlers, void *context);
+/* The descriptor that came with the request, which the caller must close; or -1. */
+int call_take_descriptor(struct call *call);
+/* For a command that may take long. */
+void call_on_cancel(struct call *call, call_cancel_fn *cancel, void *context);
 
-void call_send(struct call *call, const struct message *message);
 /* These take over the JSON. After the last two, the call is gone. */
 void call_progress(struct call *call, json_t *progress);
 void call_finish(struct call *call, json_t *result);

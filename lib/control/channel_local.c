@@ -34,7 +34,7 @@ static void send_message(struct channel *channel, const struct message *message)
 	if (self->call != NULL)
 		call_receive(self->call, message);
 	else
-		message_close_descriptors(message);
+		message_close_descriptor(message);
 }
 
 static bool step(struct local_channel *self)

@@ -14,26 +14,25 @@
 struct frame_header {
 	uint32_t length; /* big-endian, of what follows */
 	uint8_t kind;
-	uint8_t descriptor_count;
 } PACKED;
 
-static_assert(sizeof(struct frame_header) == 6, "the header is the same in every version");
+static_assert(sizeof(struct frame_header) == 5, "the header is the same in every version");
 
 union rights {
 	struct cmsghdr header;
-	char space[CMSG_SPACE(MESSAGE_DESCRIPTORS_MAX * sizeof(int))];
+	char space[CMSG_SPACE(sizeof(int))];
 };
 
 void connection_init(struct connection *connection, int fd)
 {
-	*connection = (struct connection){.fd = fd};
+	*connection = (struct connection){.fd = fd, .descriptor = -1};
 	STAILQ_INIT(&connection->output);
 }
 
 void connection_release(struct connection *connection)
 {
-	for (size_t i = connection->descriptors_taken; i < connection->descriptor_count; i++)
-		close(connection->descriptors[i]);
+	if (connection->descriptor >= 0)
+		close(connection->descriptor);
 	parcels_discard(&connection->output);
 	free(connection->input.data);
 	close(connection->fd);
@@ -42,8 +41,7 @@ void connection_release(struct connection *connection)
 /* Sends the message from byte `sent` on. */
 static ssize_t send_rest(int fd, const struct message *message, size_t sent)
 {
-	struct frame_header header = {htobe32((uint32_t)message->length), (uint8_t)message->kind,
-				      (uint8_t)message->descriptor_count};
+	struct frame_header header = {htobe32((uint32_t)message->length), (uint8_t)message->kind};
 	size_t header_sent = MIN(sent, sizeof(header));
 	size_t data_sent = sent - header_sent;
 	struct iovec parts[] = {
@@ -51,16 +49,15 @@ static ssize_t send_rest(int fd, const struct message *message, size_t sent)
 		{(uint8_t *)message->data + data_sent, message->length - data_sent},
 	};
 	struct msghdr packet = {.msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts)};
-	size_t size = message->descriptor_count * sizeof(int);
 	union rights rights = {.space = {0}};
 
-	if (sent == 0 && size > 0) {
-		rights.header.cmsg_len = CMSG_LEN(size);
+	if (sent == 0 && message->has_descriptor) {
+		rights.header.cmsg_len = CMSG_LEN(sizeof(int));
 		rights.header.cmsg_level = SOL_SOCKET;
 		rights.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&rights.header), message->descriptors, size);
+		memcpy(CMSG_DATA(&rights.header), &message->descriptor, sizeof(int));
 		packet.msg_control = &rights;
-		packet.msg_controllen = CMSG_SPACE(size);
+		packet.msg_controllen = sizeof(rights);
 	}
 	return sendmsg(fd, &packet, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -82,7 +79,7 @@ void connection_flush(struct connection *connection)
 		}
 		connection->output_sent += (size_t)sent;
 		if (connection->output_sent == sizeof(struct frame_header) + message->length) {
-			message_close_descriptors(message);
+			message_close_descriptor(message);
 			free(parcels_take(&connection->output));
 			connection->output_sent = 0;
 		}
@@ -91,7 +88,6 @@ void connection_flush(struct connection *connection)
 
 void connection_send(struct connection *connection, const struct message *message)
 {
-	assert(message->descriptor_count <= MESSAGE_DESCRIPTORS_MAX);
 	parcels_add(&connection->output, message);
 	connection_flush(connection);
 }
@@ -120,10 +116,7 @@ static void drop_taken(struct connection *connection)
 		return;
 	input->length -= connection->input_taken;
 	memmove(input->data, input->data + connection->input_taken, input->length);
-	connection->descriptor_count -= connection->descriptors_taken;
-	memmove(connection->descriptors, connection->descriptors + connection->descriptors_taken,
-		connection->descriptor_count * sizeof(int));
-	connection->input_taken = connection->descriptors_taken = 0;
+	connection->input_taken = 0;
 }
 
 static enum connection_state broken(struct error *error, const char *cause)
@@ -138,28 +131,21 @@ static enum connection_state read_more(struct connection *connection, struct err
 	union rights rights;
 
 	drop_taken(connection);
-	if (connection->descriptor_count > MESSAGE_DESCRIPTORS_MAX)
-		return broken(error, "descriptors came without a message");
 	RESERVE(input->data, input->capacity, input->length + READ_SIZE);
 
 	struct msghdr packet = {.msg_iov = &(struct iovec){input->data + input->length, READ_SIZE},
 				.msg_iovlen = 1,
 				.msg_control = &rights,
-				.msg_controllen = CMSG_LEN(MESSAGE_DESCRIPTORS_MAX * sizeof(int))};
+				.msg_controllen = connection->descriptor < 0 ? CMSG_LEN(sizeof(int)) : 0};
 	ssize_t length = recvmsg(connection->fd, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 
 	if (length <= 0)
 		return length < 0 && errno == EAGAIN ? CONNECTION_EMPTY : CONNECTION_CLOSED;
 	input->length += (size_t)length;
-	if (CMSG_FIRSTHDR(&packet) != NULL && rights.header.cmsg_type == SCM_RIGHTS) {
-		size_t size = rights.header.cmsg_len - CMSG_LEN(0);
-
-		memcpy(connection->descriptors + connection->descriptor_count,
-		       CMSG_DATA(&rights.header), size);
-		connection->descriptor_count += size / sizeof(int);
-	}
+	if (CMSG_FIRSTHDR(&packet) != NULL && rights.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&connection->descriptor, CMSG_DATA(&rights.header), sizeof(int));
 	if ((packet.msg_flags & MSG_CTRUNC) != 0)
-		return broken(error, "too many files are open; raise the limit (ulimit -n)");
+		return broken(error, "weftd has too many files open; raise its limit (ulimit -n)");
 	return CONNECTION_MESSAGE;
 }
 
@@ -179,16 +165,14 @@ enum connection_state connection_receive(struct connection *connection, struct m
 		return broken(error, "a message on the control socket is too long");
 	if (header == NULL || !connection_has_message(connection))
 		return CONNECTION_EMPTY;
-	if (header->descriptor_count > connection->descriptor_count - connection->descriptors_taken)
-		return broken(error, "a message on the control socket lacks its descriptors");
 	*message = (struct message){
 		.kind = header->kind,
 		.data = (const uint8_t *)(header + 1),
 		.length = be32toh(header->length),
-		.descriptors = connection->descriptors + connection->descriptors_taken,
-		.descriptor_count = header->descriptor_count,
+		.has_descriptor = connection->descriptor >= 0,
+		.descriptor = connection->descriptor,
 	};
 	connection->input_taken += sizeof(*header) + message->length;
-	connection->descriptors_taken += message->descriptor_count;
+	connection->descriptor = -1;
 	return CONNECTION_MESSAGE;
 }

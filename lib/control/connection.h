@@ -11,10 +11,7 @@ struct connection {
 	size_t output_sent; /* of the first parcel, counting its header */
 	struct writer input;
 	size_t input_taken;
-	/* They arrive with the first byte of their message, so at most two messages' wait. */
-	int descriptors[2 * MESSAGE_DESCRIPTORS_MAX];
-	size_t descriptor_count;
-	size_t descriptors_taken;
+	int descriptor; /* it comes with the first byte of its message; or -1 */
 };
 
 enum connection_state {

@@ -101,7 +101,7 @@ void help_list(FILE *out, bool in_lab)
 	}
 	print_options(out, NULL, false);
 	if (!in_lab)
-		fputs("\nWithout a command, weft reads commands from standard input.\n"
+		fputs("\nweft --version prints the version.\n"
 		      "Exit status: 0 if all of it worked, 1 if some or all failed, 2 for bad "
 		      "usage.\n",
 		      out);

@@ -135,7 +135,7 @@ static bool parse_name(struct parser *parser)
 	    (first == NULL || (lookup_is_group(first) && second == NULL)))
 		first = "help";
 	if (first == NULL)
-		return error_set(parser->error, "no command is given");
+		first = "shell";
 	invocation->command = lookup_command(first, second, parser->error);
 	if (invocation->command == NULL)
 		return false;

@@ -11,26 +11,20 @@ struct message message_of_text(enum message_kind kind, const char *text)
 		.kind = kind, .data = (const uint8_t *)text, .length = strlen(text)};
 }
 
-void message_close_descriptors(const struct message *message)
+void message_close_descriptor(const struct message *message)
 {
-	for (size_t i = 0; i < message->descriptor_count; i++)
-		close(message->descriptors[i]);
+	if (message->has_descriptor)
+		close(message->descriptor);
 }
 
 void parcels_add(struct parcels *parcels, const struct message *message)
 {
-	size_t descriptors_size = message->descriptor_count * sizeof(int);
-	struct parcel *parcel = memory_raw(sizeof(*parcel) + descriptors_size + message->length);
-	int *descriptors = (int *)(parcel + 1);
-	uint8_t *data = (uint8_t *)descriptors + descriptors_size;
+	struct parcel *parcel = memory_raw(sizeof(*parcel) + message->length);
 
-	if (descriptors_size > 0)
-		memcpy(descriptors, message->descriptors, descriptors_size);
 	if (message->length > 0)
-		memcpy(data, message->data, message->length);
+		memcpy(parcel + 1, message->data, message->length);
 	parcel->message = *message;
-	parcel->message.descriptors = descriptors;
-	parcel->message.data = data;
+	parcel->message.data = (const uint8_t *)(parcel + 1);
 	STAILQ_INSERT_TAIL(parcels, parcel, link);
 }
 
@@ -48,7 +42,7 @@ void parcels_discard(struct parcels *parcels)
 	struct parcel *parcel;
 
 	while ((parcel = parcels_take(parcels)) != NULL) {
-		message_close_descriptors(&parcel->message);
+		message_close_descriptor(&parcel->message);
 		free(parcel);
 	}
 }

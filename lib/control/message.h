@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -12,8 +13,7 @@
 
 #define CONTROL_VERSION 1
 #define CONTROL_ALIVE_NS (2 * SECOND_NS)
-#define MESSAGE_MAX ((size_t)512 << 20) /* the manifest of a cast is one message */
-#define MESSAGE_DESCRIPTORS_MAX 253	/* SCM_MAX_FD in Linux */
+#define MESSAGE_MAX ((size_t)512 << 20) /* a dry run lists every file in one result */
 
 /* The first two keep their numbers and forms in every version, so that a mismatch is reported. */
 enum message_kind {
@@ -21,24 +21,23 @@ enum message_kind {
 	MESSAGE_FAILURE,     /* a sentence */
 	MESSAGE_RESULT,	     /* a JSON object */
 	MESSAGE_PROGRESS,    /* a JSON object; dropped while the user is not reading */
-	MESSAGE_DATA,	     /* either way, in a form that the command defines */
 	MESSAGE_CANCEL,	     /* the user wants it stopped, and still waits for its end */
 	MESSAGE_ALIVE,	     /* from a daemon, so that a hung one can be told from a long command */
 };
 
-/* Whoever is handed a message, to send or as received, takes over its descriptors. */
+/* Whoever is handed a message, to send or as received, takes over its descriptor. */
 struct message {
 	enum message_kind kind;
 	const uint8_t *data;
 	size_t length;
-	const int *descriptors;
-	size_t descriptor_count;
+	bool has_descriptor; /* only a request may */
+	int descriptor;
 };
 
 struct message message_of_text(enum message_kind kind, const char *text);
-void message_close_descriptors(const struct message *message);
+void message_close_descriptor(const struct message *message);
 
-/* A copy that waits in a queue, with its descriptors. */
+/* A copy that waits in a queue, with its descriptor. */
 struct parcel {
 	STAILQ_ENTRY(parcel) link;
 	struct message message;

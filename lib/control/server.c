@@ -101,7 +101,7 @@ static void receive(struct session *session)
 		if (state == CONNECTION_MESSAGE && session->call != NULL)
 			call_receive(session->call, &message);
 		else if (state == CONNECTION_MESSAGE)
-			message_close_descriptors(&message);
+			message_close_descriptor(&message);
 	} while (state == CONNECTION_MESSAGE && connection_has_message(&session->connection));
 
 	if (state == CONNECTION_CLOSED || state == CONNECTION_BROKEN) {

@@ -96,7 +96,7 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_COPY] = {
 		"copy", "send files and folders to one node, or fetch them from it",
-		"\"copy PATH... n2:DIR\" sends, and \"copy n2:PATH... DIR\" fetches. What follows the "
+		"\"copy PATH... n2:DIR\" sends, and \"copy n2:PATH DIR\" fetches. What follows the "
 		"colon is relative to that node's inbox, and \"n2:\" is the inbox itself. Write a "
 		"local name that holds a colon as ./NAME.",
 		.arguments = {{.placeholder = "SOURCE", .kind = VALUE_PATH, .repeats = true},
@@ -186,6 +186,11 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_RUN] = {
 		"run", "let simulated time pass", .place = PLACE_LAB,
 		.arguments = {{.placeholder = "TIME", .kind = VALUE_DURATION}},
+	},
+	[COMMAND_SHELL] = {
+		"shell", "read commands from the terminal or standard input",
+		"This is what weft does without a command. Lines and ';' end commands, '#' begins a "
+		"comment, and quotes keep words together. Ctrl-C cancels the running command.",
 	},
 	[COMMAND_HELP] = {
 		"help", "list the commands, or describe one",

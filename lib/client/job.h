@@ -1,0 +1,48 @@
+/* One command, on the user's side. It yields a JSON result, which is printed as it is or as text. */
+#pragma once
+
+#include "client/client.h"
+#include "control/json.h"
+#include "control/node_list.h"
+
+struct job {
+	struct client *client;
+	const struct invocation *invocation;
+	const char *node; /* after "on", or NULL */
+	struct error error;
+	bool misused; /* the error is one of usage */
+};
+
+struct job_kind {
+	/*
+	 * Returns NULL with the job's error set, or the result. That has failed too if its "ok" is
+	 * false, and then its "error" may say why.
+	 */
+	json_t *(*run)(struct job *job);
+	void (*print)(FILE *out, const json_t *result); /* optional */
+};
+
+/* Ready for use when zeroed. */
+struct question {
+	struct writer attachment;
+	bool has_descriptor;
+	int descriptor;
+	void (*progress)(void *context, const json_t *progress);
+	void *context;
+};
+
+struct channel *job_connect(struct job *job);
+/* Has the node run the job's command. Closes the channel, and releases what the question holds. */
+json_t *job_converse(struct job *job, struct channel *channel, struct question *question);
+/* Both of those, for a question that is only an attachment. */
+json_t *job_ask(struct job *job, struct writer *attachment);
+/* The `run` of a command that needs nothing but its words. */
+json_t *job_ask_plainly(struct job *job);
+
+/* Sets an error of usage, and returns false. */
+bool job_misuse(struct job *job, const char *format, ...) PRINTF_LIKE(2);
+/* Adds the nodes of every text of `value`. Failure is misuse. */
+bool job_read_nodes(struct job *job, const struct value *value, struct node_list *nodes);
+
+/* Prints "weft: " and the escaped text on standard error. */
+void client_complain(struct client *client, const char *text);

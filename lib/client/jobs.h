@@ -1,0 +1,23 @@
+/* The user's side of each command. client.c has the table. */
+#pragma once
+
+#include "client/job.h"
+
+json_t *run_cast(struct job *job);
+json_t *run_copy(struct job *job);
+void print_transfer(FILE *out, const json_t *result);
+
+void print_nodes(FILE *out, const json_t *result);
+void print_ports(FILE *out, const json_t *result);
+void print_casts(FILE *out, const json_t *result);
+void print_counters(FILE *out, const json_t *result);
+void print_pools(FILE *out, const json_t *result);
+
+json_t *run_wait_nodes(struct job *job);
+void print_wait_nodes(FILE *out, const json_t *result);
+json_t *run_forget(struct job *job);
+json_t *run_key_new(struct job *job);
+void print_key_new(FILE *out, const json_t *result);
+
+json_t *run_help(struct job *job);
+void print_help(FILE *out, const json_t *result);

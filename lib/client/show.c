@@ -1,0 +1,82 @@
+/* The tables of `show`. */
+#include "client/jobs.h"
+#include "client/table.h"
+
+void print_nodes(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"NODE", "name", CELL_TEXT},
+		{"STATE", "state", CELL_TEXT},
+		{"INBOX", "inbox", CELL_TEXT},
+		{"ADDRESSES", "addresses", CELL_TEXT},
+		{0},
+	};
+	const json_t *problem;
+	size_t i;
+
+	table_print(out, columns, json_object_get(result, "nodes"));
+	json_array_foreach(json_object_get(result, "problems"), i, problem)
+		fprintf(out, "warning: %s\n", json_get_text(problem, "finding"));
+}
+
+void print_ports(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"PORT", "name", CELL_TEXT},
+		{"DEVICE", "device", CELL_TEXT},
+		{"DRIVER", "driver", CELL_TEXT},
+		{"LINK", "link", CELL_TEXT},
+		{"RATE", "rate_bps", CELL_RATE},
+		{"MTU", "mtu", CELL_COUNT},
+		{"ADDRESS", "address", CELL_TEXT},
+		{"RECEIVED", "rx_bytes", CELL_SIZE},
+		{"SENT", "tx_bytes", CELL_SIZE},
+		{"DROPPED", "dropped", CELL_COUNT},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "ports"));
+}
+
+void print_casts(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"SENDER", "sender", CELL_TEXT},
+		{"STATE", "state", CELL_TEXT},
+		{"DONE", "done_bytes", CELL_SIZE},
+		{"OF", "bytes", CELL_SIZE},
+		{"TIME", "seconds", CELL_DURATION},
+		{"NODES", "members", CELL_COUNT},
+		{"ROUTE", "route", CELL_TEXT},
+		{"NAME", "name", CELL_TEXT},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "casts"));
+}
+
+void print_counters(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"COUNTER", "name", CELL_TEXT},
+		{"VALUE", "value", CELL_COUNT},
+		{"MEANING", "help", CELL_TEXT},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "counters"));
+}
+
+void print_pools(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"POOL", "name", CELL_TEXT},
+		{"BUFFER", "buffer_bytes", CELL_SIZE},
+		{"BUFFERS", "buffers", CELL_COUNT},
+		{"IN USE", "in_use", CELL_COUNT},
+		{"FOUND DRY", "failures", CELL_COUNT},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "pools"));
+}
