@@ -59,7 +59,8 @@ static _Noreturn void become_engine(struct client *client, const struct invocati
 		execv(string_format("%s/../weftd/weftd", folder), arguments);
 	}
 	execvp("weftd", arguments);
-	error_errno(&error, "\"%s\" needs weftd, beside weft or on PATH", invocation->command->name);
+	error_errno(&error, "\"%s\" needs weftd, beside weft or on PATH",
+		    invocation->command->name);
 	client_complain(client, error.text);
 	_exit(EXIT_FAILED);
 }

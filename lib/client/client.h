@@ -27,10 +27,10 @@ struct client {
 	FILE *out;
 	FILE *err;
 	const char *socket; /* as if every command had --socket */
-	bool json; /* likewise --json */
-	bool in_shell; /* standard input holds commands */
-	bool interrupted; /* the last command was, by Ctrl-C */
-	bool quit; /* the user has asked to */
+	bool json;	    /* likewise --json */
+	bool in_shell;	    /* standard input holds commands */
+	bool interrupted;   /* the last command was, by Ctrl-C */
+	bool quit;	    /* the user has asked to */
 };
 
 enum exit_status client_run(struct client *client, const char *const *words, size_t count);

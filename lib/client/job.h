@@ -1,4 +1,5 @@
-/* One command, on the user's side. It yields a JSON result, which is printed as it is or as text. */
+/* One command, on the user's side. It yields a JSON result, which is printed as it is or as text.
+ */
 #pragma once
 
 #include "client/client.h"

@@ -20,10 +20,11 @@ static void measure(struct progress_bar *bar, const json_t *progress)
 
 	/* A new round starts from 0 again. */
 	if (done_bytes >= bar->done_bytes && elapsed_ns > bar->elapsed_ns) {
-		double sample =
-			(double)(done_bytes - bar->done_bytes) / (double)(elapsed_ns - bar->elapsed_ns);
+		double sample = (double)(done_bytes - bar->done_bytes) /
+				(double)(elapsed_ns - bar->elapsed_ns);
 
-		bar->bytes_per_ns += (sample - bar->bytes_per_ns) * (bar->bytes_per_ns > 0 ? SMOOTHING : 1);
+		bar->bytes_per_ns +=
+			(sample - bar->bytes_per_ns) * (bar->bytes_per_ns > 0 ? SMOOTHING : 1);
 	}
 	bar->elapsed_ns = elapsed_ns;
 	bar->done_bytes = done_bytes;

@@ -62,9 +62,10 @@ static enum exit_status run_script(struct client *client, const char *text, stru
 
 	client->interrupted = false;
 	for (size_t i = 0; i < count && !client->quit; i++) {
-		enum exit_status last = client->interrupted
-						? EXIT_FAILED
-						: run_statement(client, &script.statements[i], origin, false);
+		enum exit_status last =
+			client->interrupted
+				? EXIT_FAILED
+				: run_statement(client, &script.statements[i], origin, false);
 
 		status = MAX(status, last);
 	}

@@ -70,12 +70,9 @@ void print_counters(FILE *out, const json_t *result)
 void print_pools(FILE *out, const json_t *result)
 {
 	static const struct column columns[] = {
-		{"POOL", "name", CELL_TEXT},
-		{"BUFFER", "buffer_bytes", CELL_SIZE},
-		{"BUFFERS", "buffers", CELL_COUNT},
-		{"IN USE", "in_use", CELL_COUNT},
-		{"FOUND DRY", "failures", CELL_COUNT},
-		{0},
+		{"POOL", "name", CELL_TEXT},	       {"BUFFER", "buffer_bytes", CELL_SIZE},
+		{"BUFFERS", "buffers", CELL_COUNT},    {"IN USE", "in_use", CELL_COUNT},
+		{"FOUND DRY", "failures", CELL_COUNT}, {0},
 	};
 
 	table_print(out, columns, json_object_get(result, "pools"));

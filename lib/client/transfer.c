@@ -38,7 +38,8 @@ static bool check_sources(struct job *job)
 		if (!renamed)
 			return job_misuse(job, "standard input needs a name: - --as NAME");
 		if (job->client->in_shell)
-			return job_misuse(job, "standard input holds commands, so - cannot be sent");
+			return job_misuse(job,
+					  "standard input holds commands, so - cannot be sent");
 	}
 	return true;
 }
@@ -108,7 +109,8 @@ json_t *run_cast(struct job *job)
 	return result;
 }
 
-/* What follows "NODE:", or NULL for a local path. As for scp, a colon counts only before any '/'. */
+/* What follows "NODE:", or NULL for a local path. As for scp, a colon counts only before any '/'.
+ */
 static const char *remote_path(const char *operand)
 {
 	size_t length = strcspn(operand, ":/");
@@ -134,12 +136,14 @@ static bool plan_pull(struct plan *plan, const char *source, const char *destina
 	plan->pull = remote_path(source);
 	plan->into = destination;
 	if (remote_path(destination) != NULL)
-		return job_misuse(job,
-				  "both %s and %s are on other nodes; write a local name that holds "
-				  "a colon as ./NAME",
-				  source, destination);
+		return job_misuse(
+			job,
+			"both %s and %s are on other nodes; write a local name that holds "
+			"a colon as ./NAME",
+			source, destination);
 	if (job->invocation->arguments[0].count > 1)
-		return job_misuse(job, "%s is on another node, so it must be the only source", source);
+		return job_misuse(job, "%s is on another node, so it must be the only source",
+				  source);
 	if (invocation_has(job->invocation, OPTION_AS))
 		return job_misuse(job, "--as is only for sending");
 	if (strlen(plan->pull) >= PATH_MAX)
@@ -157,9 +161,10 @@ static bool plan_copy(struct plan *plan)
 		if (remote_path(sources->texts[i]) != NULL)
 			return plan_pull(plan, sources->texts[i], destination);
 	if (folder == NULL)
-		return job_misuse(plan->job,
-				  "neither side names a node; write NODE:DIR, or NODE: for the inbox "
-				  "itself");
+		return job_misuse(
+			plan->job,
+			"neither side names a node; write NODE:DIR, or NODE: for the inbox "
+			"itself");
 	plan->into = folder[0] != '\0' ? folder : NULL;
 	return choose_peer(plan, destination);
 }

@@ -81,7 +81,8 @@ static void print_moves(FILE *out, const json_t *moves)
 	size_t i;
 
 	json_array_foreach(moves, i, move)
-		fprintf(out, "would move %9s  %s\n", format_size(json_get_count(move, "bytes")).text,
+		fprintf(out, "would move %9s  %s\n",
+			format_size(json_get_count(move, "bytes")).text,
 			json_get_text(move, "path"));
 }
 
@@ -113,7 +114,8 @@ void print_transfer(FILE *out, const json_t *result)
 	size_t successes = print_results(out, nodes, json_get_flag(result, "dry_run"));
 
 	if (*json_get_text(result, "skipped") != '\0')
-		fprintf(out, "%s is the sender, and gets no copy.\n", json_get_text(result, "skipped"));
+		fprintf(out, "%s is the sender, and gets no copy.\n",
+			json_get_text(result, "skipped"));
 	if (successes == 0)
 		return;
 	fprintf(out, "%" PRIu64 " file%s of %s, %zu of %zu node%s. ", files, plural(files),

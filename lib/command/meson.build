@@ -1,5 +1,16 @@
 engine_sources += files(
+  'audience.c',
+  'cluster.c',
+  'command.c',
+  'doctor.c',
   'engine.c',
+  'errand.c',
   'lab.c',
   'lab_session.c',
+  'show_counters.c',
+  'show_nodes.c',
+  'show_ports.c',
+  'survey.c',
+  'transfer.c',
+  'transfer_json.c',
 )

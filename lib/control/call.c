@@ -133,5 +133,7 @@ void call_receive(struct call *call, const struct message *message)
 		return;
 	}
 	message_close_descriptor(message);
-	call_cancel(call, message->kind == MESSAGE_CANCEL ? "interrupted" : "the client sent a message out of turn");
+	call_cancel(call, message->kind == MESSAGE_CANCEL
+				  ? "interrupted"
+				  : "the client sent a message out of turn");
 }

@@ -136,7 +136,8 @@ static enum connection_state read_more(struct connection *connection, struct err
 	struct msghdr packet = {.msg_iov = &(struct iovec){input->data + input->length, READ_SIZE},
 				.msg_iovlen = 1,
 				.msg_control = &rights,
-				.msg_controllen = connection->descriptor < 0 ? CMSG_LEN(sizeof(int)) : 0};
+				.msg_controllen =
+					connection->descriptor < 0 ? CMSG_LEN(sizeof(int)) : 0};
 	ssize_t length = recvmsg(connection->fd, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 
 	if (length <= 0)

@@ -18,8 +18,7 @@ static void note(int number UNUSED)
 void interrupt_catch(void)
 {
 	caught = taken = 0;
-	sigaction(SIGINT, &(struct sigaction){.sa_handler = note},
-		  &previous);
+	sigaction(SIGINT, &(struct sigaction){.sa_handler = note}, &previous);
 }
 
 bool interrupt_release(void)

@@ -108,7 +108,7 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_SHOW_CASTS] = {"show casts", .summary = "list the casts and copies that are running"},
 	[COMMAND_SHOW_COUNTERS] = {
 		"show counters", "list the counters, summed over lcores",
-		"With PATTERN, only those whose names contain it, such as tcp. or drop_.",
+		"Those that are not 0; or with PATTERN, all whose names contain it, such as drop_.",
 		.arguments = {{.placeholder = "PATTERN", .kind = VALUE_TEXT, .optional = true}},
 		.options = {OPTION_ALL},
 	},

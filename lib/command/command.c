@@ -1,0 +1,43 @@
+#include "command/command.h"
+
+#include "base/memory.h"
+#include "command/commands.h"
+
+static command_fn *const functions[COMMAND_COUNT] = {
+	[COMMAND_CAST] = command_transfer,	   [COMMAND_COPY] = command_transfer,
+	[COMMAND_SHOW_NODES] = command_show_nodes, [COMMAND_SHOW_PORTS] = command_show_ports,
+	[COMMAND_SHOW_CASTS] = command_show_casts, [COMMAND_SHOW_COUNTERS] = command_show_counters,
+	[COMMAND_SHOW_POOLS] = command_show_pools, [COMMAND_WAIT_NODES] = command_wait_nodes,
+	[COMMAND_FORGET] = command_forget,	   [COMMAND_DOCTOR] = command_doctor,
+};
+
+struct commands {
+	struct node *node;
+};
+
+struct commands *commands_new(struct node *node)
+{
+	return memory_copy(&(struct commands){node}, sizeof(struct commands));
+}
+
+void commands_free(struct commands *commands)
+{
+	free(commands);
+}
+
+void commands_start(void *context, struct call *call, struct reader attachment)
+{
+	const struct invocation *invocation = call_invocation(call);
+
+	/* With --help, the arguments have not been checked. */
+	if (functions[invocation->id] == NULL || invocation_has(invocation, OPTION_HELP))
+		call_fail(call, "a node does not run \"%s\"", invocation->command->name);
+	else
+		functions[invocation->id](((struct commands *)context)->node, call, attachment);
+}
+
+void command_refuse_attachment(struct call *call)
+{
+	call_fail(call, "the request for \"%s\" is malformed",
+		  call_invocation(call)->command->name);
+}

@@ -1,0 +1,21 @@
+/* The node's side of each command. command.c has the table. */
+#pragma once
+
+#include "control/call.h"
+#include "control/json.h"
+#include "node/node.h"
+
+typedef void command_fn(struct node *node, struct call *call, struct reader attachment);
+
+command_fn command_transfer;
+command_fn command_show_nodes;
+command_fn command_show_ports;
+command_fn command_show_casts;
+command_fn command_show_counters;
+command_fn command_show_pools;
+command_fn command_wait_nodes;
+command_fn command_forget;
+command_fn command_doctor;
+
+/* Ends a call whose attachment is not what its command takes. */
+void command_refuse_attachment(struct call *call);

@@ -1,0 +1,36 @@
+/*
+ * A command whose work runs on one owner lcore for a while. It carries the start, samples of
+ * progress and a cancellation there, and the end back. Embed it.
+ */
+#pragma once
+
+#include "command/commands.h"
+
+struct errand;
+
+struct errand_kind {
+	/* On the lcore. The work calls errand_done() there once; after that, none of these is
+	 * called. */
+	void (*start)(struct errand *errand);
+	json_t *(*sample)(struct errand *errand); /* optional */
+	void (*cancel)(struct errand *errand, const char *cause);
+	/* On the control loop, last of all. It ends the call. */
+	void (*finish)(struct errand *errand);
+};
+
+struct errand {
+	const struct errand_kind *kind;
+	struct call *call;
+	struct lcore *lcore;
+	struct timer timer;
+	struct task task;
+	json_t *progress;
+	struct error cause;
+	unsigned int pending; /* trips to the lcore, and the work itself */
+	bool done;	      /* belongs to the lcore */
+	bool heard_done;
+};
+
+void errand_start(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
+		  struct call *call);
+void errand_done(struct errand *errand);

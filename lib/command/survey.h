@@ -1,0 +1,17 @@
+/* A command that looks at each lcore in turn, and answers with what it has gathered. */
+#pragma once
+
+#include "command/commands.h"
+
+/* Adds to the result. Runs on that lcore, which has the result to itself meanwhile. */
+typedef void survey_fn(struct lcore *lcore, json_t *result);
+
+/* Takes over `result`, which holds the empty arrays to fill. */
+void survey_start(struct node *node, struct call *call, survey_fn *look, json_t *result);
+
+/* These fill "nodes" and "problems", and "ports". */
+survey_fn survey_nodes;
+survey_fn survey_ports;
+
+/* "10.0.0.1", from network order. */
+json_t *json_address(uint32_t address);
