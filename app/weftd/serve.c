@@ -20,7 +20,7 @@ struct service {
 	struct watch signals;
 	struct timer deadline;
 	struct server *server;
-	struct commands *commands;
+	struct node *node;
 	bool signalled;
 	bool stopped;
 };
@@ -84,7 +84,7 @@ static bool catch_signals(struct service *service, struct error *error)
 
 static void start_call(void *context, struct call *call, struct reader attachment)
 {
-	commands_start(((struct service *)context)->commands, call, attachment);
+	commands_start(((struct service *)context)->node, call, attachment);
 }
 
 static void announce(struct service *service, const struct node *node)
@@ -119,7 +119,7 @@ static void run_node(struct service *service, struct node *node)
 {
 	char *cause = string_format("weftd on %s was stopped", node->name);
 
-	service->commands = commands_new(node);
+	service->node = node;
 	announce(service, node);
 	while (!service->signalled)
 		turn(service);
@@ -134,7 +134,6 @@ static void run_node(struct service *service, struct node *node)
 	while (!service->stopped)
 		turn(service);
 	timer_cancel(&service->deadline);
-	commands_free(service->commands);
 	free(cause);
 }
 

@@ -1,6 +1,5 @@
 #include "command/command.h"
 
-#include "base/memory.h"
 #include "command/commands.h"
 
 static command_fn *const functions[COMMAND_COUNT] = {
@@ -11,20 +10,6 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_FORGET] = command_forget,	   [COMMAND_DOCTOR] = command_doctor,
 };
 
-struct commands {
-	struct node *node;
-};
-
-struct commands *commands_new(struct node *node)
-{
-	return memory_copy(&(struct commands){node}, sizeof(struct commands));
-}
-
-void commands_free(struct commands *commands)
-{
-	free(commands);
-}
-
 void commands_start(void *context, struct call *call, struct reader attachment)
 {
 	const struct invocation *invocation = call_invocation(call);
@@ -33,7 +18,7 @@ void commands_start(void *context, struct call *call, struct reader attachment)
 	if (functions[invocation->id] == NULL || invocation_has(invocation, OPTION_HELP))
 		call_fail(call, "a node does not run \"%s\"", invocation->command->name);
 	else
-		functions[invocation->id](((struct commands *)context)->node, call, attachment);
+		functions[invocation->id](context, call, attachment);
 }
 
 void command_refuse_attachment(struct call *call)

@@ -3,14 +3,8 @@
 
 #include "control/call.h"
 
-struct node;
-struct commands;
-
-struct commands *commands_new(struct node *node);
-/* A call_start_fn, whose context is the `struct commands`. */
+/* A call_start_fn, whose context is the `struct node`. */
 void commands_start(void *context, struct call *call, struct reader attachment);
-/* After every call has ended. */
-void commands_free(struct commands *commands);
 
 /* Whether weftd's first argument begins a command that `weft` hands over, such as "lab". */
 bool command_runs_in_engine(const char *word);

@@ -9,7 +9,6 @@ struct lab_channel {
 	struct channel channel;
 	struct channel *inner;
 	struct lab_member *member;
-	struct commands *commands;
 };
 
 struct lab_action {
@@ -43,7 +42,6 @@ static void close_channel(struct channel *channel)
 	struct lab_channel *self = lab_channel_of(channel);
 
 	self->inner->close(self->inner);
-	commands_free(self->commands);
 	lab_release(self->member);
 	free(self);
 }
@@ -76,9 +74,8 @@ static struct channel *connect_node(struct client *client, const char *name,
 
 	self->channel = (struct channel){send_message, receive_message, close_channel};
 	self->member = member;
-	self->commands = commands_new(lab_node(member));
-	self->inner =
-		channel_open_local(&(struct local_node){commands_start, self->commands, step, lab});
+	self->inner = channel_open_local(
+		&(struct local_node){commands_start, lab_node(member), step, lab});
 	lab_hold(member);
 	return &self->channel;
 }

@@ -6,6 +6,7 @@
 #include "net/stack.h"
 #include "node/roster.h"
 #include "transfer/transfer.h"
+#include "tunnel/tunnel.h"
 
 /* Between looks at a stopping node. It also lets a failure's cause leave before the goodbye. */
 #define STOP_POLL_NS (2 * MILLISECOND_NS)
@@ -114,8 +115,29 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 	build_listeners(lcore, pipeline);
 }
 
+static bool open_tunnels(struct node *node, const struct node_setup *setup, struct error *error)
+{
+	for (unsigned int i = 0; i < node->owner_count && !node->simulated; i++) {
+		struct lcore *lcore = &node->lcores[i];
+
+		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, setup->reactors[i],
+					     node->pipeline, error);
+		if (lcore->tunnels == NULL)
+			return false;
+	}
+	return true;
+}
+
+static void close_tunnels(struct lcore *lcore)
+{
+	if (lcore->tunnels != NULL)
+		tunnels_free(lcore->tunnels);
+	lcore->tunnels = NULL;
+}
+
 static void free_owner(struct lcore *lcore)
 {
+	close_tunnels(lcore);
 	for (size_t i = 0; i < lcore->node->pipeline->iwarp_count; i++)
 		if (lcore->listeners[i] != NULL)
 			rping_server_free(lcore->listeners[i]);
@@ -194,7 +216,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	};
 
 	node->roster = roster_new(&roster, error);
-	if (node->roster != NULL)
+	if (node->roster != NULL && open_tunnels(node, setup, error))
 		return node;
 	node_free(node);
 	return NULL;
@@ -226,6 +248,7 @@ static void stop_lcore(struct lcore *lcore, void *context)
 {
 	struct node_state *state = context;
 
+	close_tunnels(lcore);
 	if (lcore->transfers != NULL)
 		transfers_stop(lcore->transfers, state->stop_cause);
 	if (lcore->index == 0)

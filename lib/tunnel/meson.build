@@ -1,0 +1,5 @@
+engine_sources += files(
+  'host_socket.c',
+  'splice.c',
+  'tunnel.c',
+)
