@@ -1,0 +1,5 @@
+engine_sources += files(
+  'link.c',
+  'parcel.c',
+  'wire.c',
+)

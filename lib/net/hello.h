@@ -41,7 +41,7 @@ struct stranger {
 
 struct hellos;
 
-/* `net` is owner 0's. Call before the lcores run, or on that one. */
+/* `net` is owner 0's. Call before the lcores run. */
 struct hellos *hellos_new(struct net *net, const struct hello_config *config);
 /* Tells the neighbours that this node is leaving, and says no more. Without it, they see a crash.
  */

@@ -37,9 +37,11 @@ struct neighbour_watch {
 
 /* An empty table for one owner. hellos_new() fills it. */
 struct neighbours *neighbours_new(struct net *net, const char *own_name);
+/* After hellos_free(), once the executors have been run until empty. */
 void neighbours_free(struct neighbours *neighbours);
 
 const char *neighbours_own_name(const struct neighbours *neighbours);
+uint64_t neighbours_own_incarnation(const struct neighbours *neighbours);
 size_t neighbours_count(const struct neighbours *neighbours);
 const struct neighbour *neighbours_find(const struct neighbours *neighbours, const char *name);
 /* The first for NULL, and NULL after the last. */

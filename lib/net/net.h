@@ -55,6 +55,9 @@ void net_on_tcp(struct net *net, void (*receive)(void *context, const struct ip_
 void net_on_tcp_too_big(struct net *net,
 			void (*receive)(void *context, const struct tcp_too_big *report),
 			void *context);
+/* Owner 0 only. Called when net_port_ready() or net_address() may have changed. */
+void net_on_port_change(struct net *net, void (*changed)(void *context, unsigned int port),
+			void *context);
 
 /*
  * Sends one datagram or, if `datagram_size` is less than its length, a train of them. Takes over

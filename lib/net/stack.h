@@ -33,9 +33,11 @@ struct stack;
 /* Call before the lcores run, with the time of their timers set. */
 struct stack *stack_new(const struct stack_config *config);
 struct net *stack_net(const struct stack *stack, unsigned int lcore);
+/* Call when the lcores have stopped. Frames that are still crossing are then dropped on arrival. */
+void stack_stop(struct stack *stack);
 /*
- * Call when the lcores have stopped, the layers above are freed, and the executors have then been
- * run until empty. Offers the ports what is still queued, such as goodbyes.
+ * Call when the layers above are freed, and the executors have then been run until empty. Offers
+ * the ports what is still queued, such as goodbyes.
  */
 void stack_free(struct stack *stack);
 

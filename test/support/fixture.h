@@ -13,6 +13,7 @@
 #include "net/stack.h"
 
 #define FIXTURE_LCORES_MAX 4
+#define FIXTURE_UDP_PORT 7447
 
 /* Zero gives the default. */
 struct fixture_config {
@@ -37,6 +38,11 @@ struct fixture_lcore {
 	struct neighbours *neighbours;
 };
 
+struct fixture_port {
+	struct fixture_host *host;
+	unsigned int index;
+};
+
 struct fixture_host {
 	struct fixture *fixture;
 	/* These four are read at each start. */
@@ -46,7 +52,9 @@ struct fixture_host {
 	size_t peer_count;
 
 	struct pools *pools;
+	struct log log;
 	struct port *ports[PORTS_MAX];
+	struct fixture_port port_contexts[PORTS_MAX];
 	struct stack *stack; /* NULL while stopped */
 	struct hellos *hellos;
 	struct fixture_lcore lcores[FIXTURE_LCORES_MAX];
