@@ -25,8 +25,17 @@ enum host_drop host_drop_of_errno(int number)
 void host_drops_report(struct host_drops *drops,
 		       void (*add)(void *context, const char *name, uint64_t value), void *context)
 {
-	static const struct counter_info kinds[] = {HOST_DROPS(COUNTER_INFO)};
+	static const char *const names[HOST_DROP_KINDS] = {
+		[HOST_DROP_QUEUE_FULL] = "receive_queue_full",
+		[HOST_DROP_NO_BUFFER] = "receive_no_buffer",
+		[HOST_DROP_UNREADABLE] = "receive_failed",
+		[HOST_DROP_UNREACHABLE] = "send_unreachable",
+		[HOST_DROP_TOO_LONG] = "send_too_long",
+		[HOST_DROP_FIREWALL] = "send_forbidden",
+		[HOST_DROP_SEND_QUEUE] = "send_queue_full",
+		[HOST_DROP_UNSENDABLE] = "send_failed",
+	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		add(context, kinds[i].name, atomic_load(&drops->counts[i]));
+	for (enum host_drop kind = 0; kind < HOST_DROP_KINDS; kind++)
+		add(context, names[kind], atomic_load(&drops->counts[kind]));
 }

@@ -4,20 +4,17 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "base/counter.h"
-
-#define HOST_DROPS(X)                                                                         \
-	X(HOST_DROP_QUEUE_FULL, "receive_queue_full", "the socket's receive buffer was full") \
-	X(HOST_DROP_NO_BUFFER, "receive_no_buffer", "the large pool was dry")                 \
-	X(HOST_DROP_UNREADABLE, "receive_failed", "the kernel could not hand the frame over") \
-	X(HOST_DROP_UNREACHABLE, "send_unreachable", "the link was down, or had no route")    \
-	X(HOST_DROP_TOO_LONG, "send_too_long", "longer than the interface's MTU")             \
-	X(HOST_DROP_FIREWALL, "send_forbidden", "the host's firewall refused it")             \
-	X(HOST_DROP_SEND_QUEUE, "send_queue_full", "the interface's queue was full")          \
-	X(HOST_DROP_UNSENDABLE, "send_failed", "refused for another reason")
-
+/* doc/ports.md gives the cause of each. */
 enum host_drop {
-	HOST_DROPS(COUNTER_ID) HOST_DROP_KINDS
+	HOST_DROP_QUEUE_FULL,
+	HOST_DROP_NO_BUFFER,
+	HOST_DROP_UNREADABLE,
+	HOST_DROP_UNREACHABLE,
+	HOST_DROP_TOO_LONG,
+	HOST_DROP_FIREWALL,
+	HOST_DROP_SEND_QUEUE,
+	HOST_DROP_UNSENDABLE,
+	HOST_DROP_KINDS,
 };
 
 struct host_drops {
