@@ -95,3 +95,7 @@ class Testnet:
         """The headers of a train that travels whole count once."""
         links = json.loads(self.run(host, "ip", "-json", "-stats", "link", "show", "type", "veth"))
         return sum(int(link["stats64"]["tx"]["bytes"]) for link in links if link)
+
+    def block_multicast(self) -> None:
+        chain = "type filter hook forward priority 0; ip daddr 224.0.0.0/4 drop;"
+        self.run(0, "nft", f"table bridge multicast {{ chain block {{ {chain} }}; }}")

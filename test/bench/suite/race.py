@@ -50,7 +50,7 @@ class Result:
         return statistics.median(self.wire_bytes) / self.size
 
     def __str__(self) -> str:
-        if self.size < MB:
+        if self.size < MB or 0 < self.wire < 0.5:  # a rate would say little
             return f"{self.seconds * 1000:.1f} ms"
         return f"{self.size / MB / self.seconds:.1f} MB/s"
 
