@@ -18,6 +18,8 @@ struct selection {
 	const char *const *excludes;
 	size_t exclude_count;
 	bool follow; /* send the targets of links that leave the tree */
+	const char
+		*inbox; /* for a pull: the paths lie in this folder, and nothing outside is read */
 };
 
 /* Walks the paths before it returns. `log` is warned of what is left out, such as devices. */
