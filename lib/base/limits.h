@@ -5,3 +5,11 @@
 #define NODES_MAX 8192
 #define PORTS_MAX 16
 #define LCORES_MAX 32
+
+/*
+ * What ports on Linux interfaces ask for; Linux doubles it. A receiver on a busy host may wait 10
+ * ms for a core, in which 10 Gbit/s brings 12 MB. The send buffer only has to outlast the pacer's
+ * bursts.
+ */
+#define SOCKET_RECEIVE_BUFFER_BYTES (16 << 20)
+#define SOCKET_SEND_BUFFER_BYTES (2 << 20)

@@ -37,6 +37,11 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_WAIT_NODES] = {run_wait_nodes, print_wait_nodes},
 	[COMMAND_FORGET] = {run_forget, NULL},
 	[COMMAND_KEY_NEW] = {run_key_new, print_key_new},
+	[COMMAND_DOCTOR] = {run_doctor, print_doctor},
+	[COMMAND_PERF_SEND] = {run_perf, print_perf},
+	[COMMAND_PERF_WRITE] = {run_perf, print_perf},
+	[COMMAND_PERF_READ] = {run_perf, print_perf},
+	[COMMAND_PERF_PING] = {run_perf, print_perf},
 	[COMMAND_HELP] = {run_help, print_help},
 	[COMMAND_QUIT] = {run_quit, NULL},
 };

@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "client/progress.h"
 #include "control/request.h"
 
 struct channel *job_connect(struct job *job)
@@ -62,10 +64,14 @@ static json_t *await_result(struct job *job, struct channel *channel,
 
 json_t *job_converse(struct job *job, struct channel *channel, struct question *question)
 {
+	if (!isatty(fileno(job->client->err)))
+		question->progress = NULL;
 	send_request(job, channel, question);
 
 	json_t *result = await_result(job, channel, question);
 
+	if (question->progress != NULL)
+		progress_show(job->client->err, "");
 	channel->close(channel);
 	return result;
 }

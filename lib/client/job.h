@@ -28,6 +28,7 @@ struct question {
 	struct writer attachment;
 	bool has_descriptor;
 	int descriptor;
+	/* Optional, and called only if standard error is a terminal. Uses progress_show(). */
 	void (*progress)(void *context, const json_t *progress);
 	void *context;
 };

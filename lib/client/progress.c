@@ -60,7 +60,6 @@ static void describe(const struct progress_bar *bar, const json_t *progress, cha
 void progress_bar_draw(void *context, const json_t *progress)
 {
 	struct progress_bar *bar = context;
-	struct winsize window = {0};
 	char line[256];
 
 	if (clock_now_ns() - bar->drawn_ns < REDRAW_NS)
@@ -68,15 +67,16 @@ void progress_bar_draw(void *context, const json_t *progress)
 	bar->drawn_ns = clock_now_ns();
 	measure(bar, progress);
 	describe(bar, progress, line, sizeof(line));
-	/* A line that wraps could not be drawn over. */
-	ioctl(fileno(bar->terminal), TIOCGWINSZ, &window);
-	fprintf(bar->terminal, "\r%.*s" ERASE_REST,
-		(window.ws_col > 0 ? window.ws_col : DEFAULT_COLUMNS) - 1, line);
-	fflush(bar->terminal);
+	progress_show(bar->terminal, line);
 }
 
-void progress_bar_erase(struct progress_bar *bar)
+void progress_show(FILE *terminal, const char *line)
 {
-	if (bar->drawn_ns != 0)
-		fputs("\r" ERASE_REST, bar->terminal);
+	struct winsize window = {0};
+
+	/* A line that wraps could not be drawn over. */
+	ioctl(fileno(terminal), TIOCGWINSZ, &window);
+	fprintf(terminal, "\r%.*s" ERASE_REST,
+		(window.ws_col > 0 ? window.ws_col : DEFAULT_COLUMNS) - 1, line);
+	fflush(terminal);
 }

@@ -1,4 +1,4 @@
-/* The progress of a transfer, as one line that is drawn again and again on a terminal. */
+/* Progress, as one line that is drawn again and again on a terminal. */
 #pragma once
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 /* Ready for use when zeroed but for `terminal`. */
 struct progress_bar {
 	FILE *terminal;
-	uint64_t drawn_ns; /* on the host's clock; 0 before the first time */
+	uint64_t drawn_ns; /* on the host's clock */
 	/* At the last sample, whose time may be simulated. */
 	uint64_t elapsed_ns;
 	uint64_t done_bytes;
@@ -17,4 +17,5 @@ struct progress_bar {
 
 /* `context` is the bar. */
 void progress_bar_draw(void *context, const json_t *progress);
-void progress_bar_erase(struct progress_bar *bar);
+/* Replaces the terminal's current line. */
+void progress_show(FILE *terminal, const char *line);

@@ -4,7 +4,6 @@
  */
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "client/jobs.h"
@@ -67,7 +66,8 @@ static json_t *carry_out(struct plan *plan)
 {
 	struct job *job = plan->job;
 	struct progress_bar bar = {.terminal = job->client->err};
-	struct question question = {.has_descriptor = true, .context = &bar};
+	struct question question = {
+		.has_descriptor = true, .progress = progress_bar_draw, .context = &bar};
 	/* A missing daemon is reported before a long walk. */
 	struct channel *channel = check_sources(job) ? job_connect(job) : NULL;
 
@@ -81,8 +81,6 @@ static json_t *carry_out(struct plan *plan)
 		return NULL;
 	}
 	question.descriptor = agent_take_socket(agent);
-	if (isatty(fileno(bar.terminal)))
-		question.progress = progress_bar_draw;
 	node_list_write(&plan->to, &question.attachment);
 	node_list_write(&plan->except, &question.attachment);
 	if (plan->pull != NULL)
@@ -90,7 +88,6 @@ static json_t *carry_out(struct plan *plan)
 
 	json_t *result = job_converse(job, channel, &question);
 
-	progress_bar_erase(&bar);
 	agent_free(agent);
 	return result;
 }

@@ -8,6 +8,8 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_SHOW_CASTS] = command_show_casts, [COMMAND_SHOW_COUNTERS] = command_show_counters,
 	[COMMAND_SHOW_POOLS] = command_show_pools, [COMMAND_WAIT_NODES] = command_wait_nodes,
 	[COMMAND_FORGET] = command_forget,	   [COMMAND_DOCTOR] = command_doctor,
+	[COMMAND_PERF_SEND] = command_perf,	   [COMMAND_PERF_WRITE] = command_perf,
+	[COMMAND_PERF_READ] = command_perf,	   [COMMAND_PERF_PING] = command_perf,
 };
 
 void commands_start(void *context, struct call *call, struct reader attachment)

@@ -16,6 +16,7 @@ command_fn command_show_pools;
 command_fn command_wait_nodes;
 command_fn command_forget;
 command_fn command_doctor;
+command_fn command_perf;
 
 /* Ends a call whose attachment is not what its command takes. */
 void command_refuse_attachment(struct call *call);

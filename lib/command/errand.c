@@ -63,7 +63,7 @@ static void sample(void *context)
 	go(context, sample_there, sampled);
 }
 
-static void cancel(void *context, const char *cause)
+void errand_cancel(void *context, const char *cause)
 {
 	struct errand *errand = context;
 
@@ -76,7 +76,6 @@ void errand_start(struct errand *errand, const struct errand_kind *kind, struct 
 {
 	*errand = (struct errand){.kind = kind, .call = call, .lcore = lcore, .pending = 1};
 	timer_init(&errand->timer, lcore->node->control->timers, sample, errand);
-	call_on_cancel(call, cancel, errand);
 	sample_later(errand);
 	go(errand, start_there, came_back);
 }

@@ -14,7 +14,7 @@ struct errand_kind {
 	void (*start)(struct errand *errand);
 	json_t *(*sample)(struct errand *errand); /* optional */
 	void (*cancel)(struct errand *errand, const char *cause);
-	/* On the control loop, last of all. It ends the call. */
+	/* On the control loop, last of all. */
 	void (*finish)(struct errand *errand);
 };
 
@@ -33,4 +33,6 @@ struct errand {
 
 void errand_start(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
 		  struct call *call);
+/* On the control loop, at most once, before `finish`. `context` is the errand. */
+void errand_cancel(void *context, const char *cause);
 void errand_done(struct errand *errand);

@@ -7,6 +7,7 @@ engine_sources += files(
   'errand.c',
   'lab.c',
   'lab_session.c',
+  'perf.c',
   'show_counters.c',
   'show_nodes.c',
   'show_ports.c',

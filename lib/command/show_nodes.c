@@ -1,4 +1,7 @@
 /* `show nodes`: who is there, who is away, and who is heard but cannot take part. */
+#include <arpa/inet.h>
+
+#include "client/checkup.h"
 #include "command/survey.h"
 #include "net/hello.h"
 #include "node/roster.h"
@@ -9,14 +12,6 @@ static void add_node(json_t *result, const char *name, const char *state, bool h
 	json_array_append_new(json_object_get(result, "nodes"),
 			      json_pack("{so ss sb so}", "name", json_text(name), "state", state,
 					"inbox", has_inbox, "addresses", addresses));
-}
-
-/* Takes over the finding. */
-static void add_problem(json_t *result, const char *check, json_t *finding, const char *remedy)
-{
-	json_array_append_new(
-		json_object_get(result, "problems"),
-		json_pack("{ss so ss}", "check", check, "finding", finding, "remedy", remedy));
 }
 
 static void add_self(struct lcore *lcore, json_t *result)
@@ -34,51 +29,51 @@ static void add_self(struct lcore *lcore, json_t *result)
 static void add_known(struct lcore *lcore, const struct known_node *known, json_t *result)
 {
 	const struct neighbour *neighbour = neighbours_find(lcore->neighbours, known->name);
+	json_t *problems = json_object_get(result, "problems");
 	json_t *addresses = json_array();
 
 	for (unsigned int i = 0; neighbour != NULL && i < neighbour->link_count; i++) {
 		const struct neighbour_link *link = &neighbour->links[i];
 
 		json_array_append_new(addresses, json_address(link->endpoint.address));
-		if (link->mtu_problem)
-			add_problem(result, "mtu",
-				    json_sprintf("small frames reach %s from port %s, but those of "
-						 "its MTU, %u bytes, don't",
-						 known->name,
-						 lcore->node->ports[link->endpoint.port]->name,
-						 link->mtu),
-				    "raise the MTU of the switches between them, or lower it on "
-				    "both nodes");
+		if (!link->mtu_problem)
+			continue;
+		checkup_add(
+			problems, "mtu", VERDICT_FAILED,
+			"small frames reach %s from port %s, but those of its MTU, %u bytes, don't",
+			known->name, lcore->node->ports[link->endpoint.port]->name, link->mtu);
+		checkup_remedy(
+			problems,
+			"raise the MTU of the switches between them, or lower it on both nodes");
 	}
 	add_node(result, known->name, known->present ? "up" : "away", known->has_inbox, addresses);
 }
 
-static void add_stranger(const struct stranger *stranger, json_t *result)
+static void add_stranger(const struct stranger *stranger, json_t *problems)
 {
-	json_t *address = json_address(stranger->endpoint.address);
-	const char *at = json_string_value(address);
+	char address[INET_ADDRSTRLEN];
 
+	inet_ntop(AF_INET, &stranger->endpoint.address, address, sizeof(address));
 	switch (stranger->kind) {
 	case STRANGER_OTHER_KEY:
-		add_problem(result, "neighbours",
-			    json_sprintf("the node at %s has another key", at),
-			    "if it belongs to this cluster, copy the key to it and restart it");
+		checkup_add(problems, "neighbours", VERDICT_FAILED,
+			    "the node at %s has another key", address);
+		checkup_remedy(problems, "if it belongs to this cluster, copy the key to it; if "
+					 "not, give each cluster its own udp_port");
 		break;
 	case STRANGER_OTHER_VERSION:
-		add_problem(result, "neighbours",
-			    json_sprintf("the node at %s speaks version %u of the protocol, and "
-					 "this one version %d",
-					 at, stranger->version, DATAGRAM_VERSION),
-			    "install the same release of weft on every node");
+		checkup_add(
+			problems, "neighbours", VERDICT_FAILED,
+			"the node at %s speaks version %u of the protocol, and this one version %d",
+			address, stranger->version, DATAGRAM_VERSION);
+		checkup_remedy(problems, "install the same release of weft on every node");
 		break;
 	case STRANGER_DUPLICATE_NAME:
-		add_problem(
-			result, "neighbours",
-			json_sprintf("the node at %s is a second one named %s", at, stranger->name),
-			"give one of the two another --name");
+		checkup_add(problems, "neighbours", VERDICT_FAILED,
+			    "the node at %s is a second one named %s", address, stranger->name);
+		checkup_remedy(problems, "give one of the two another --name");
 		break;
 	}
-	json_decref(address);
 }
 
 void survey_nodes(struct lcore *lcore, json_t *result)
@@ -97,7 +92,7 @@ void survey_nodes(struct lcore *lcore, json_t *result)
 	free(known);
 	count = hellos_strangers(lcore->node->hellos, strangers);
 	for (size_t i = 0; i < count; i++)
-		add_stranger(&strangers[i], result);
+		add_stranger(&strangers[i], json_object_get(result, "problems"));
 }
 
 void command_show_nodes(struct node *node, struct call *call, struct reader attachment UNUSED)

@@ -2,17 +2,12 @@
 #include "command/survey.h"
 #include "net/stack.h"
 
-static void add_to(json_t *object, const char *key, uint64_t count)
-{
-	json_object_set_new(object, key, json_count(json_get_count(object, key) + count));
-}
-
 static void add_drop(void *context, const char *name, uint64_t value)
 {
 	json_t *row = context;
 
-	add_to(json_object_get(row, "drops"), name, value);
-	add_to(row, "dropped", value);
+	json_add_count(json_object_get(row, "drops"), name, value);
+	json_add_count(row, "dropped", value);
 }
 
 static json_t *describe_port(const struct lcore *lcore, unsigned int index)
@@ -55,10 +50,10 @@ void survey_ports(struct lcore *lcore, json_t *result)
 		json_t *row = json_array_get(rows, i);
 
 		net_add_statistics(lcore->net, i, &statistics);
-		add_to(row, "rx_packets", statistics.rx_packets);
-		add_to(row, "rx_bytes", statistics.rx_bytes);
-		add_to(row, "tx_packets", statistics.tx_packets);
-		add_to(row, "tx_bytes", statistics.tx_bytes);
+		json_add_count(row, "rx_packets", statistics.rx_packets);
+		json_add_count(row, "rx_bytes", statistics.rx_bytes);
+		json_add_count(row, "tx_packets", statistics.tx_packets);
+		json_add_count(row, "tx_bytes", statistics.tx_bytes);
 		add_drop(row, "tx_refused", statistics.tx_dropped);
 		if ((node->pipeline->lcores[lcore->index].ports & (1U << i)) != 0)
 			add_device_state(node->ports[i], row);

@@ -8,6 +8,10 @@ typedef void survey_fn(struct lcore *lcore, json_t *result);
 
 /* Takes over `result`, which holds the empty arrays to fill. */
 void survey_start(struct node *node, struct call *call, survey_fn *look, json_t *result);
+/* Likewise, but the answer is what `judge` makes of that, on the control loop. */
+typedef json_t *judge_fn(const struct node *node, json_t *gathered);
+void survey_and_judge(struct node *node, struct call *call, survey_fn *look, judge_fn *judge,
+		      json_t *gathered);
 
 /* These fill "nodes" and "problems", and "ports". */
 survey_fn survey_nodes;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "control/lookup.h"
+#include "control/size_list.h"
 
 /* Goes through the words once, sorting them into options and the rest. */
 struct parser {
@@ -53,6 +54,8 @@ static bool convert(const struct parameter *parameter, struct value *value, stru
 		return parse_count(text, parameter->low,
 				   parameter->high != 0 ? parameter->high : UINT64_MAX,
 				   &value->number, error);
+	case VALUE_SIZES:
+		return size_list_parse(&(struct size_list){0}, text, error);
 	case VALUE_RATE:
 		return parse_rate(text, &value->number, error) &&
 		       check_bounds(parameter, value, format_rate, error);

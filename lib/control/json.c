@@ -49,3 +49,8 @@ bool json_get_flag(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
 }
+
+void json_add_count(json_t *object, const char *key, uint64_t count)
+{
+	json_object_set_new(object, key, json_count(json_get_count(object, key) + count));
+}

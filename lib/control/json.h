@@ -15,3 +15,5 @@ const char *json_get_text(const json_t *object, const char *key);
 uint64_t json_get_count(const json_t *object, const char *key);
 uint64_t json_get_ns(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
+
+void json_add_count(json_t *object, const char *key, uint64_t count);

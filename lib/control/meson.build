@@ -14,6 +14,7 @@ core_sources += files(
   'request.c',
   'script.c',
   'server.c',
+  'size_list.c',
   'socket_path.c',
   'syntax.c',
   'text_file.c',

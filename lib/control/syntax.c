@@ -41,10 +41,12 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_PORT] = {"port", "DEVICE", VALUE_TEXT, .repeats = true,
 		.help = "an interface to check"},
 
-	[OPTION_SIZE] = {"size", "SIZES", VALUE_TEXT,
-		.help = "bytes in a message: 64k, a list 64,4k,1M, or a sweep 64-1M"},
-	[OPTION_TIME] = {"time", "TIME", VALUE_DURATION, .preset = "5s", .low = MICROSECOND_NS,
-		.high = 3600 * SECOND_NS, .help = "how long to measure each size"},
+	[OPTION_SIZE] = {"size", "SIZES", VALUE_SIZES,
+		.help = "one size, a list such as 64,4k,1M, or a sweep such as 64-1M "
+			"(default 64k; for ping, 64)"},
+	[OPTION_TIME] = {"time", "TIME", VALUE_DURATION, .low = MICROSECOND_NS,
+		.high = 3600 * SECOND_NS,
+		.help = "how long to measure each size (default 5s; 1s for several; 20ms in the lab)"},
 	[OPTION_STREAMS] = {"streams", "N", VALUE_COUNT, .preset = "1", .low = 1, .high = 10000,
 		.help = "streams that run at once"},
 	[OPTION_PATHS] = {"paths", "N", VALUE_COUNT, .low = 1, .high = PORTS_MAX,
@@ -130,8 +132,8 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_DOCTOR] = {
 		"doctor", "check what stands between this host and a fast node",
-		"It checks the running daemon's key, ports and neighbours. Before one runs, name what "
-		"it will be given.",
+		"It checks the running daemon's key, ports and neighbours. With options, it checks "
+		"instead what a daemon would be given. doc/doctor.md lists the checks.",
 		.options = {OPTION_CONFIG, OPTION_KEY, OPTION_PORT},
 	},
 	[COMMAND_PERF_SEND] = {

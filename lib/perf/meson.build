@@ -1,0 +1,5 @@
+engine_sources += files(
+  'histogram.c',
+  'initiator.c',
+  'responder.c',
+)
