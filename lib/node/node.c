@@ -145,7 +145,6 @@ static void free_owner(struct lcore *lcore)
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
 	tcp_free(lcore->tcp);
-	neighbours_free(lcore->neighbours);
 }
 
 static struct hellos *build_hellos(const struct node *node, const struct secret *key)
@@ -232,7 +231,10 @@ void node_free(struct node *node)
 	hellos_free(node->hellos);
 	for (unsigned int i = 0; i < node->owner_count; i++)
 		free_owner(&node->lcores[i]);
+	stack_stop(node->stack);
 	state->drain(state->drain_context);
+	for (unsigned int i = 0; i < node->owner_count; i++)
+		neighbours_free(node->lcores[i].neighbours);
 	stack_free(node->stack);
 	free(node->lcores);
 	free(state->stop_cause);
