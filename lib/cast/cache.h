@@ -9,8 +9,8 @@
 
 #include "cast/cast.h"
 
-#define CACHE_WINDOW_BYTES (UINT64_C(48) << 20) /* how far past the written bytes a block may be \
-						 */
+/* How far past the written bytes a block may be. */
+#define CACHE_WINDOW_BYTES (UINT64_C(48) << 20)
 
 struct chunk;
 TAILQ_HEAD(chunk_list, chunk);

@@ -60,21 +60,23 @@ static void while_on_trial(struct pace *pace, const struct cast *cast, uint64_t 
 	}
 }
 
+static bool caught_up(const struct cast *cast)
+{
+	return cache_bytes(&cast->cache, cast->cache.written,
+			   MAX(cast->cache.written, cast->mark.settled)) <= CAUGHT_UP_BYTES;
+}
+
 void pace_update(struct pace *pace, const struct cast *cast, uint64_t lag_ns, uint64_t horizon)
 {
-	const struct cache *cache = &cast->cache;
-
-	if (cast->shape.relay) {
+	if (cast->shape.relay)
 		*pace = (struct pace){0};
-	} else if (cast->mark.settled >= cache->blocks) {
-		return; /* the lanes are done, and there is no pace to set */
-	} else if (pace->state == PACE_SETTING) {
+	if (cast->shape.relay || cast->mark.settled >= cast->cache.blocks)
+		return;
+
+	if (pace->state == PACE_SETTING)
 		while_setting(pace, cast, lag_ns);
-	} else if (cast->mark.pacers == 0) {
+	else if (cast->mark.pacers == 0 || (pace->state == PACE_BEHIND && caught_up(cast)))
 		set_pace_again(pace, cast_now_ns(cast));
-	} else if (pace->state == PACE_ON_TRIAL) {
+	else if (pace->state == PACE_ON_TRIAL)
 		while_on_trial(pace, cast, horizon);
-	} else if (cache->written + CAUGHT_UP_BYTES / cache->block_size >= cast->mark.settled) {
-		set_pace_again(pace, cast_now_ns(cast));
-	}
 }

@@ -9,8 +9,7 @@
 #include "cast/repair.h"
 #include "cast/roster.h"
 
-#define SMALL_BYTES (UINT64_C(64) * 1024) /* relayed down the tree before a group could be joined \
-					   */
+#define SMALL_BYTES (UINT64_C(64) * 1024) /* relayed in the time that joining a group takes */
 #define MARK_NS (20 * MILLISECOND_NS)
 #define RESHAPE_GAP_NS (2 * MILLISECOND_NS)   /* so that failures which come together share one */
 #define RETURN_HOLD_NS (100 * MILLISECOND_NS) /* doubles with each fallback */
