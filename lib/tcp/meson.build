@@ -1,0 +1,16 @@
+engine_sources += files(
+  'connection.c',
+  'cookie.c',
+  'handshake.c',
+  'input.c',
+  'listener.c',
+  'output.c',
+  'reassembly.c',
+  'receiver.c',
+  'recovery.c',
+  'scoreboard.c',
+  'segment.c',
+  'sender.c',
+  'tcp.c',
+  'train.c',
+)
