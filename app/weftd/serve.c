@@ -1,6 +1,5 @@
 #include "serve.h"
 
-#include <arpa/inet.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -93,12 +92,11 @@ static void announce(struct service *service, const struct node *node)
 
 	for (unsigned int i = 0; i < node->port_count; i++) {
 		const struct port *port = node->ports[i];
-		char address[INET_ADDRSTRLEN];
 
-		inet_ntop(AF_INET, &port->address, address, sizeof(address));
 		log_event(&service->log, LOG_LEVEL_INFO, "port %s: %s driver, address %s, MTU %u",
 			  port->name, port->driver->name,
-			  port->address != 0 ? address : "link-local", port->mtu);
+			  port->address != 0 ? address_text(port->address).text : "link-local",
+			  port->mtu);
 	}
 	log_event(&service->log, LOG_LEVEL_INFO, "%s is ready: socket %s, inbox %s", node->name,
 		  pipeline->node.socket, pipeline->inbox.path ? pipeline->inbox.path : "none");

@@ -5,6 +5,7 @@
 #include "net/hello.h"
 #include "net/stack.h"
 #include "node/roster.h"
+#include "perf/perf.h"
 #include "transfer/transfer.h"
 #include "tunnel/tunnel.h"
 
@@ -112,6 +113,7 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 		.state = pipeline->node.state,
 		.skip_sync = setup->skip_sync,
 	});
+	lcore->perf = perf_responder_new(lcore->streams);
 	build_listeners(lcore, pipeline);
 }
 
@@ -142,6 +144,7 @@ static void free_owner(struct lcore *lcore)
 		if (lcore->listeners[i] != NULL)
 			rping_server_free(lcore->listeners[i]);
 	free(lcore->listeners);
+	perf_responder_free(lcore->perf);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
 	tcp_free(lcore->tcp);

@@ -41,6 +41,7 @@ struct lcore {
 	struct tcp *tcp;
 	struct streams *streams;
 	struct transfers *transfers;
+	struct perf_responder *perf;
 	struct tunnels *tunnels;	 /* NULL in simulated time too */
 	struct rping_server **listeners; /* one for each [iwarp]; NULL where another lcore has it */
 };
