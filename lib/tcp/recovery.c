@@ -2,8 +2,6 @@
  * What to do about silence. Probes (RFC 8985 section 7) come first, each twice as late as the last,
  * and cost one segment. Only after a long wait does everything count as lost.
  */
-#include <arpa/inet.h>
-
 #include <rte_ip.h>
 
 #include "tcp/connection.h"
@@ -137,7 +135,6 @@ static void check_for_black_hole(struct tcp_connection *connection)
 {
 	struct recovery *recovery = &connection->recovery;
 	size_t mss = connection->sender.mss;
-	char address[INET_ADDRSTRLEN];
 
 	output_probe(connection);
 	if (connection->heard_ns <= recovery->armed_ns || mss <= MSS_MIN ||
@@ -148,7 +145,7 @@ static void check_for_black_hole(struct tcp_connection *connection)
 	shrink_segments(connection, mss > BLACK_HOLE_MSS ? BLACK_HOLE_MSS : MAX(mss / 2, MSS_MIN));
 	log_event(connection->tcp->loop->log, LOG_LEVEL_WARNING,
 		  "the path to %s drops segments of %zu bytes and passes small ones: check its MTU",
-		  inet_ntop(AF_INET, &connection->key.address, address, sizeof(address)), mss);
+		  address_text(connection->key.address).text, mss);
 }
 
 static void time_out(struct tcp_connection *connection)
