@@ -17,7 +17,8 @@ struct simulated_disk {
 struct simulated_node {
 	struct node *node;
 	struct timers *timers;
-	struct timer poll_timer;
+	struct net *pollers[PORTS_MAX];
+	unsigned int port_count;
 	struct disks disks;
 	LIST_HEAD(, simulated_disk) open_disks;
 	uint64_t disk_cost_ns;
@@ -64,27 +65,17 @@ static struct net *poller_of(const struct node *node, unsigned int port)
 	return node->lcores[lcore].net;
 }
 
-/* As on a real lcore, what one burst sets off runs before the next burst is taken. */
-static void poll_ports(void *context)
-{
-	struct simulated_node *simulated = context;
-	unsigned int frames = 0;
-
-	for (unsigned int port = 0; port < simulated->node->port_count; port++)
-		frames += net_poll(poller_of(simulated->node, port), port);
-	if (frames > 0)
-		timer_set_now(&simulated->poll_timer);
-}
-
 void simulated_node_wake(struct simulated_node *simulated)
 {
-	timer_set_now(&simulated->poll_timer);
+	for (unsigned int port = 0; port < simulated->port_count; port++)
+		while (net_poll(simulated->pollers[port], port) > 0)
+			continue;
 }
 
 void simulated_node_check_links(struct simulated_node *simulated)
 {
-	for (unsigned int port = 0; port < simulated->node->port_count; port++)
-		net_check_link(poller_of(simulated->node, port), port);
+	for (unsigned int port = 0; port < simulated->port_count; port++)
+		net_check_link(simulated->pollers[port], port);
 }
 
 static void drain(void *context)
@@ -136,16 +127,19 @@ struct simulated_node *simulated_node_new(const struct simulated_setup *setup, s
 	simulated->disks = (struct disks){open_disk, close_disk};
 	simulated->disk_cost_ns = SIMULATED_DISK_COST_NS;
 	simulated->loop_count = lcores + 1;
-	timer_init(&simulated->poll_timer, setup->timers, poll_ports, simulated);
 	init_loops(simulated, setup);
 	memcpy(node.ports, setup->ports, sizeof(node.ports));
 	for (size_t i = 0; i < lcores; i++)
 		node.loops[i] = &simulated->loops[i].loop;
 	simulated->node = node_new(&node, error);
-	if (simulated->node != NULL)
-		return simulated;
-	simulated_node_free(simulated);
-	return NULL;
+	if (simulated->node == NULL) {
+		simulated_node_free(simulated);
+		return NULL;
+	}
+	simulated->port_count = simulated->node->port_count;
+	for (unsigned int port = 0; port < simulated->port_count; port++)
+		simulated->pollers[port] = poller_of(simulated->node, port);
+	return simulated;
 }
 
 static void note_stopped(void *context)
@@ -169,7 +163,6 @@ void simulated_node_free(struct simulated_node *simulated)
 {
 	if (simulated->node != NULL)
 		node_free(simulated->node);
-	timer_cancel(&simulated->poll_timer);
 	for (size_t i = 0; i < simulated->loop_count; i++)
 		counters_release(&simulated->loops[i].loop.counters);
 	free(simulated);

@@ -30,7 +30,7 @@ bool simulated_node_stopped(const struct simulated_node *simulated);
 void simulated_node_free(struct simulated_node *simulated);
 
 struct node *simulated_node_get(const struct simulated_node *simulated);
-/* Call when frames wait at a port. The node takes them in the current pass of the timers. */
+/* Takes in the frames that wait at its ports. Call it from a timer, or run the timers after it. */
 void simulated_node_wake(struct simulated_node *simulated);
 /* Call when a port has lost or found its carrier. */
 void simulated_node_check_links(struct simulated_node *simulated);
