@@ -145,7 +145,7 @@ static void deliver(struct iwarp *iwarp, const struct rdmap_message *message)
 		iwarp->config.handlers->message(iwarp->config.context, message);
 	iwarp->awaits_ready_send = false;
 	report_completions(iwarp);
-	if (rdmap_pending(&iwarp->rdmap) > 0)
+	if (iwarp->mpa != NULL && rdmap_pending(&iwarp->rdmap) > 0)
 		send_soon(iwarp);
 }
 
