@@ -42,6 +42,7 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_PERF_WRITE] = {run_perf, print_perf},
 	[COMMAND_PERF_READ] = {run_perf, print_perf},
 	[COMMAND_PERF_PING] = {run_perf, print_perf},
+	[COMMAND_RPING] = {run_rping, print_rping},
 	[COMMAND_HELP] = {run_help, print_help},
 	[COMMAND_QUIT] = {run_quit, NULL},
 };

@@ -10,6 +10,7 @@ core_sources += files(
   'order.c',
   'perf.c',
   'progress.c',
+  'rping.c',
   'shell.c',
   'show.c',
   'table.c',

@@ -10,6 +10,7 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_FORGET] = command_forget,	   [COMMAND_DOCTOR] = command_doctor,
 	[COMMAND_PERF_SEND] = command_perf,	   [COMMAND_PERF_WRITE] = command_perf,
 	[COMMAND_PERF_READ] = command_perf,	   [COMMAND_PERF_PING] = command_perf,
+	[COMMAND_RPING] = command_rping,
 };
 
 void commands_start(void *context, struct call *call, struct reader attachment)

@@ -17,6 +17,7 @@ command_fn command_wait_nodes;
 command_fn command_forget;
 command_fn command_doctor;
 command_fn command_perf;
+command_fn command_rping;
 
 /* Ends a call whose attachment is not what its command takes. */
 void command_refuse_attachment(struct call *call);

@@ -3,9 +3,11 @@
 
 #include "command/command.h"
 #include "command/lab_session.h"
+#include "command/replay.h"
 
 static enum exit_status (*const runners[COMMAND_COUNT])(const struct invocation *invocation) = {
 	[COMMAND_LAB] = lab_command,
+	[COMMAND_REPLAY] = replay_command,
 };
 
 bool command_runs_in_engine(const char *word)

@@ -8,6 +8,8 @@ engine_sources += files(
   'lab.c',
   'lab_session.c',
   'perf.c',
+  'replay.c',
+  'rping.c',
   'show_counters.c',
   'show_nodes.c',
   'show_ports.c',

@@ -54,6 +54,23 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
 		.help = "fill the link from another stream meanwhile"},
 
+	[OPTION_ROUNDS] = {"count", "N", VALUE_COUNT, .preset = "10", .low = 1,
+		.help = "how many rounds"},
+	[OPTION_PING_SIZE] = {"size", "BYTES", VALUE_SIZE, .preset = "64", .low = 1,
+		.high = UINT16_MAX, .help = "bytes in a round; start Linux's server with this -S"},
+	[OPTION_PAUSE] = {"pause", "TIME", VALUE_DURATION, .preset = "100ms", .high = 10 * SECOND_NS,
+		.help = "wait before the first FPDU, which Linux siw can otherwise miss"},
+	[OPTION_MARKERS] = {"markers", NULL, VALUE_FLAG, .help = "ask the server for MPA markers"},
+	[OPTION_REVISION_1] = {"revision-1", NULL, VALUE_FLAG,
+		.help = "for a server without the enhanced set-up of RFC 6581"},
+	[OPTION_READY] = {"ready", "TYPE", VALUE_TEXT, .repeats = true,
+		.help = "peer-to-peer set-up, offering send, write or read as ready-to-receive"},
+	[OPTION_TSV] = {"tsv", NULL, VALUE_FLAG, .help = "print tab-separated columns"},
+	[OPTION_PIPELINE] = {"config", "PIPELINE", VALUE_PATH, .letter = 'c',
+		.help = "feed the capture to this node, and print its counters"},
+	[OPTION_OUT] = {"out", "FILE", VALUE_PATH, .help = "write what the node sends, as pcap"},
+	[OPTION_INBOX] = {"inbox", "DIR", VALUE_PATH, .help = "keep what the node receives here"},
+
 	[OPTION_LOSS] = {"loss", "PERCENT", VALUE_PERCENT, .help = "packets lost at each port"},
 	[OPTION_LINK_RATE] = {"rate", "RATE", VALUE_RATE, .preset = "10gbit",
 		.low = RATE_LEAST_BPS, .help = "the rate of each link"},
@@ -151,6 +168,23 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_PERF_PING] = {
 		"perf ping", "measure round trips to a node",
 		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS, OPTION_BESIDE},
+	},
+	[COMMAND_RPING] = {
+		"rping", "test plain iWARP against an rping server",
+		"The server Reads each round's bytes and Writes them back, and they are compared. It "
+		"needs a port with an address of its own. Nothing is authenticated.",
+		.arguments = {{.placeholder = "ADDRESS:PORT", .kind = VALUE_TEXT}},
+		.options = {OPTION_ROUNDS, OPTION_PING_SIZE, OPTION_PAUSE, OPTION_MARKERS,
+			    OPTION_REVISION_1, OPTION_READY},
+	},
+	[COMMAND_REPLAY] = {
+		"replay", "list the FPDUs of a capture, or feed it to a node",
+		"CAPTURE is pcap or pcapng. With -c the node runs in the capture's time, and uses "
+		"none of the pipeline's devices, key or folders.",
+		PLACE_ENGINE,
+		.arguments = {{.placeholder = "CAPTURE", .kind = VALUE_PATH}},
+		.options = {OPTION_TSV, OPTION_PIPELINE, OPTION_OUT, OPTION_INBOX, OPTION_SEED,
+			    OPTION_LOG},
 	},
 	[COMMAND_LAB] = {
 		"lab", "run many nodes in one process, in simulated time",

@@ -52,7 +52,7 @@ static void end(struct mpa *mpa, void (*end_tcp)(struct tcp_connection *))
 
 void mpa_close(struct mpa *mpa)
 {
-	end(mpa, tcp_abort);
+	end(mpa, tcp_close);
 }
 
 void mpa_abort(struct mpa *mpa)
@@ -66,7 +66,7 @@ static void end_and_report(struct mpa *mpa, const char *cause)
 	const struct mpa_handlers *handlers = mpa->handlers;
 	void *context = mpa->context;
 
-	end(mpa, tcp_abort);
+	end(mpa, cause == NULL ? tcp_close : tcp_abort);
 	handlers->closed(context, cause);
 }
 
@@ -124,6 +124,7 @@ static void receive_startup(struct mpa *mpa, struct reader *input)
 	case MPA_STARTUP_WHOLE:
 		on_startup(mpa, &peer);
 		break;
+	case MPA_STARTUP_FOREIGN:
 	case MPA_STARTUP_INVALID:
 		end_and_report(mpa, error.text);
 		break;

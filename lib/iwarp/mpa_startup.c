@@ -156,7 +156,7 @@ enum mpa_startup_result mpa_startup_parse(struct mpa_startup_parser *parser, enu
 	if (memcmp(header->key, frames[sender].key, MIN(parser->length, sizeof(header->key))) !=
 	    0) {
 		error_set(error, "the peer's first bytes are not an %s", frames[sender].name);
-		return MPA_STARTUP_INVALID;
+		return MPA_STARTUP_FOREIGN;
 	}
 	if (!has_header)
 		return MPA_STARTUP_PARTIAL;

@@ -45,6 +45,7 @@ struct mpa_startup_parser {
 enum mpa_startup_result {
 	MPA_STARTUP_PARTIAL,
 	MPA_STARTUP_WHOLE,
+	MPA_STARTUP_FOREIGN, /* not MPA at all */
 	MPA_STARTUP_INVALID,
 };
 

@@ -152,6 +152,9 @@ struct pipeline {
 	size_t tunnel_count;
 };
 
+/* A host and a port, as in 10.0.0.1:7174. */
+bool socket_address_parse(const char *text, struct socket_address *socket, struct error *error);
+
 struct pipeline *pipeline_new(void);
 void pipeline_free(struct pipeline *pipeline);
 

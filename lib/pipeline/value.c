@@ -248,16 +248,19 @@ static bool read_socket(const char *text, struct socket_address *socket)
 	return ok && is_unicast(socket->address);
 }
 
-static bool parse_socket(const struct value *value, void *field, struct error *error)
+bool socket_address_parse(const char *text, struct socket_address *socket, struct error *error)
 {
-	struct socket_address *socket = field;
-
-	if (!read_socket(value->text, socket) || socket->port == 0)
+	if (!read_socket(text, socket) || socket->port == 0)
 		return error_set(error,
 				 "\"%s\" is not a host's IPv4 address and a port, such as "
 				 "127.0.0.1:22",
-				 value->text);
+				 text);
 	return true;
+}
+
+static bool parse_socket(const struct value *value, void *field, struct error *error)
+{
+	return socket_address_parse(value->text, field, error);
 }
 
 static bool parse_loopback(const struct value *value, void *field, struct error *error)

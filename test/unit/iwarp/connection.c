@@ -117,7 +117,8 @@ static struct tcp_address server_address(const struct scene *scene)
 /* Returns the responder's end, once the start-up has had its outcome. */
 static struct end *connect_end(struct scene *scene, struct end *end, struct mpa_startup request)
 {
-	const struct iwarp_config config = {.startup = request, .handlers = &handlers, .context = end};
+	const struct iwarp_config config = {
+		.startup = request, .handlers = &handlers, .context = end};
 	const struct tcp_address to = server_address(scene);
 
 	*end = (struct end){0};
@@ -137,7 +138,8 @@ static void assert_holds(const char *text, const char *part)
 static void transfer(struct scene *scene, struct end *from, struct end *to,
 		     enum rdmap_opcode opcode, size_t size)
 {
-	const struct iovec part = {opcode == RDMAP_READ_REQUEST ? scene->sink : scene->source, size};
+	const struct iovec part = {opcode == RDMAP_READ_REQUEST ? scene->sink : scene->source,
+				   size};
 	struct rdmap_work work = {.opcode = opcode, .parts = &part, .part_count = 1};
 	struct rdmap_work mark = {.opcode = RDMAP_SEND};
 	unsigned int completions = from->completions + 2;
@@ -196,7 +198,8 @@ static void every_size_up_to_three_segments_goes_aligned(void **state UNUSED)
 {
 	for (int markers = 0; markers < 2; markers++) {
 		struct scene *scene = scene_new(1);
-		struct alignment alignment = {.deframer.framing = {.crc = true, .markers = markers}};
+		struct alignment alignment = {
+			.deframer.framing = {.crc = true, .markers = markers}};
 		struct end client;
 
 		scene->wishes.markers = markers;
@@ -291,8 +294,8 @@ static void private_data_travels_with_a_rejection(void **state UNUSED)
 
 	request.private_length = MPA_PRIVATE_MAX - 4;
 	memcpy(request.private_data, scene->source, request.private_length);
-	scene->wishes = (struct mpa_startup){
-		.rejected = true, .private_length = 5, .private_data = "busy"};
+	scene->wishes =
+		(struct mpa_startup){.rejected = true, .private_length = 5, .private_data = "busy"};
 
 	struct end *server = connect_end(scene, &client, request);
 
@@ -371,14 +374,21 @@ struct offence {
 	bool twice;
 };
 
-#define WRITE(at, bytes) {.opcode = RDMAP_WRITE, .last = true, .offset = (at), .length = (bytes)}
-#define SEND(kind, number, at, bytes) \
-	{.opcode = (kind), .last = true, .msn = (number), .offset = (at), .length = (bytes)}
-#define READ(at, bytes)                \
-	{.opcode = RDMAP_READ_REQUEST, \
-	 .last = true,                 \
-	 .msn = 1,                     \
-	 .read = {.source_offset = (at), .length = (bytes)}}
+#define WRITE(at, bytes)                                                               \
+	{                                                                              \
+		.opcode = RDMAP_WRITE, .last = true, .offset = (at), .length = (bytes) \
+	}
+#define SEND(kind, number, at, bytes)                                                              \
+	{                                                                                          \
+		.opcode = (kind), .last = true, .msn = (number), .offset = (at), .length = (bytes) \
+	}
+#define READ(at, bytes)                                                         \
+	{                                                                       \
+		.opcode = RDMAP_READ_REQUEST, .last = true, .msn = 1, .read = { \
+			.source_offset = (at),                                  \
+			.length = (bytes)                                       \
+		}                                                               \
+	}
 
 /* Regions have 100 bytes. The codes are copied from the RFCs, not from the table under test. */
 static const struct offence offences[] = {
@@ -451,8 +461,8 @@ static void assert_terminate(const struct rogue *rogue, const struct offence *of
 
 static void each_offence_gets_its_terminate_and_harms_nothing(void **state UNUSED)
 {
-	static const struct mpa_handlers rogue_handlers = {
-		rogue_started, rogue_received, rogue_writable, NULL, rogue_closed};
+	static const struct mpa_handlers rogue_handlers = {rogue_started, rogue_received,
+							   rogue_writable, NULL, rogue_closed};
 	struct scene *scene = scene_new(1);
 	const struct tcp_address to = server_address(scene);
 	struct end client;
@@ -473,8 +483,10 @@ static void each_offence_gets_its_terminate_and_harms_nothing(void **state UNUSE
 		rogue.mpa = mpa_connect(scene->fixture->hosts[0].net, scene->tcps[0], &to, &usual,
 					&rogue_handlers, &rogue);
 		assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.started, SECOND_NS));
-		stags[READABLE] = stag_register(iwarp_stags(victim->iwarp), memory + 100, 100, STAG_READ);
-		stags[WRITABLE] = stag_register(iwarp_stags(victim->iwarp), memory + 100, 100, STAG_WRITE);
+		stags[READABLE] =
+			stag_register(iwarp_stags(victim->iwarp), memory + 100, 100, STAG_READ);
+		stags[WRITABLE] =
+			stag_register(iwarp_stags(victim->iwarp), memory + 100, 100, STAG_WRITE);
 		if (offences[i].buffer_size > 0)
 			iwarp_post_buffer(victim->iwarp, memory + 100, offences[i].buffer_size);
 		offend(&rogue, &offences[i], stags[offences[i].target], header);

@@ -217,8 +217,8 @@ static void a_bad_request_is_refused_with_its_cause(void **state UNUSED)
 		struct mpa_startup parsed;
 		struct error error;
 
-		assert_int_equal(mpa_startup_parse(&parser, MPA_INITIATOR, &input, &parsed, &error),
-				 MPA_STARTUP_INVALID);
+		assert_in_range(mpa_startup_parse(&parser, MPA_INITIATOR, &input, &parsed, &error),
+				MPA_STARTUP_FOREIGN, MPA_STARTUP_INVALID);
 		assert_non_null(strstr(error.text, cases[i].cause));
 	}
 }
