@@ -22,3 +22,5 @@ endforeach
 foreach path : sources['bench']
   executable(path.substring(0, -2).underscorify(), path, dependencies: support)
 endforeach
+
+executable('replay_converse', 'replay/converse.c', dependencies: engine)

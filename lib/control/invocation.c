@@ -56,6 +56,9 @@ static bool convert(const struct parameter *parameter, struct value *value, stru
 				   &value->number, error);
 	case VALUE_SIZES:
 		return size_list_parse(&(struct size_list){0}, text, error);
+	case VALUE_SIZE:
+		return parse_size(text, &value->number, error) &&
+		       check_bounds(parameter, value, format_size, error);
 	case VALUE_RATE:
 		return parse_rate(text, &value->number, error) &&
 		       check_bounds(parameter, value, format_rate, error);

@@ -101,6 +101,7 @@ enum value_kind {
 	VALUE_NODES, /* for node_list_add() */
 	VALUE_COUNT,
 	VALUE_SIZES, /* for size_list_parse() */
+	VALUE_SIZE,
 	VALUE_RATE,
 	VALUE_DURATION,
 	VALUE_PERCENT,
