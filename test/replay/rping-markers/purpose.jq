@@ -1,0 +1,1 @@
+."rping.rounds" == 2 and ."rping.failures" == null
