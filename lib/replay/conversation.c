@@ -1,7 +1,6 @@
 #include "replay/conversation.h"
 
 #include "base/memory.h"
-#include "stream/offer.h"
 
 static enum mpa_role role_of(const struct conversation *conversation, unsigned int side)
 {
@@ -11,17 +10,12 @@ static enum mpa_role role_of(const struct conversation *conversation, unsigned i
 static void note_startup(struct conversation *conversation, unsigned int side,
 			 const struct mpa_startup *startup)
 {
-	struct offer offer;
-	struct answer answer;
-
 	conversation->deframers[!side].framing.markers = startup->markers;
 	for (int i = 0; i < 2; i++)
 		conversation->deframers[i].framing.crc |= startup->crc;
 	if (conversation->state == CONVERSATION_REQUEST) {
-		conversation->sealed = offer_decode(startup, &offer);
 		conversation->state = CONVERSATION_REPLY;
 	} else {
-		conversation->sealed &= answer_decode(startup, &answer);
 		conversation->state =
 			startup->rejected ? CONVERSATION_REJECTED : CONVERSATION_FPDUS;
 	}
