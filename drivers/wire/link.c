@@ -1,7 +1,5 @@
 #include "drivers/wire/link.h"
 
-#include "base/memory.h"
-
 #define FRAME_OVERHEAD 24	    /* preamble 8, checksum 4, gap 12 */
 #define BYTE_BIT_NS (8 * SECOND_NS) /* the time of one byte at one bit per second */
 
@@ -30,41 +28,9 @@ static uint64_t full_ns(const struct link *link)
 	return now_ns(link) + bytes_ns(link, link->shape.queue_bytes);
 }
 
-static void launch(struct way *way, struct run run, uint64_t due_ns, uint64_t duration_ns)
+static bool has_landed(const struct way *way, uint64_t by_ns)
 {
-	struct flight *flight = memory_raw(sizeof(*flight));
-	struct flight *ahead = TAILQ_LAST(&way->flights, flights);
-
-	*flight = (struct flight){.run = run, .due_ns = due_ns, .duration_ns = duration_ns};
-	run_hold(run);
-	while (ahead != NULL && ahead->due_ns > due_ns)
-		ahead = TAILQ_PREV(ahead, flights, link);
-	if (ahead != NULL) {
-		TAILQ_INSERT_AFTER(&way->flights, ahead, flight, link);
-	} else {
-		TAILQ_INSERT_HEAD(&way->flights, flight, link);
-		timer_set(&way->timer, due_ns);
-	}
-}
-
-/* Removes the next flight if it is due by then, and otherwise sets the timer for it. */
-static struct flight *land(struct way *way, uint64_t by_ns)
-{
-	struct flight *flight = TAILQ_FIRST(&way->flights);
-
-	if (flight != NULL && flight->due_ns > by_ns) {
-		timer_set(&way->timer, flight->due_ns);
-		return NULL;
-	}
-	if (flight != NULL)
-		TAILQ_REMOVE(&way->flights, flight, link);
-	return flight;
-}
-
-static void discard(struct flight *flight)
-{
-	run_release(flight->run);
-	free(flight);
+	return way->flights.count > 0 && flights_at(&way->flights, 0)->due_ns <= by_ns;
 }
 
 static bool tap_passes(const struct way *way, struct run run, unsigned int index)
@@ -94,7 +60,9 @@ static void queue_out(struct link *link, struct run run)
 	uint64_t duration_ns = run_ns(link, run);
 
 	link->out.idle_ns = MAX(link->out.idle_ns, now_ns(link)) + duration_ns;
-	launch(&link->out, run, link->out.idle_ns, duration_ns);
+	if (flights_add(&link->out.flights, (struct flight){run, link->out.idle_ns, duration_ns}) ==
+	    0)
+		timer_set(&link->out.timer, link->out.idle_ns);
 }
 
 void link_send(struct link *link, struct run run)
@@ -114,9 +82,15 @@ void link_send(struct link *link, struct run run)
 
 static void reach_switch_by(struct link *link, uint64_t by_ns)
 {
-	for (struct flight *flight; (flight = land(&link->out, by_ns)) != NULL; discard(flight))
+	while (has_landed(&link->out, by_ns)) {
+		struct flight flight = flights_take(&link->out.flights);
+
 		if (link->state == WIRE_WHOLE)
-			link->at_switch(link, flight->run, flight->duration_ns);
+			link->at_switch(link, flight.run, flight.duration_ns);
+		run_release(flight.run);
+	}
+	if (link->out.flights.count > 0)
+		timer_set(&link->out.timer, flights_at(&link->out.flights, 0)->due_ns);
 }
 
 static void reach_switch(void *context)
@@ -125,6 +99,17 @@ static void reach_switch(void *context)
 }
 
 /* ---- Towards the port ---- */
+
+static void wake_by(struct link *link, uint64_t due_ns)
+{
+	timer_set_by(&link->in.timer, MAX(due_ns, link->wake_after_ns));
+}
+
+static void launch(struct link *link, struct run run, uint64_t due_ns)
+{
+	flights_add(&link->in.flights, (struct flight){.run = run, .due_ns = due_ns});
+	wake_by(link, due_ns);
+}
 
 static bool happens(struct link *link, double chance)
 {
@@ -166,9 +151,9 @@ static void deliver_harmed(struct link *link, struct run packet, unsigned int ha
 	}
 	if (harm & HARM_REORDER)
 		due_ns += random_below(&link->random, MAX(WIRE_REORDER_NS, link->shape.delay_ns));
-	launch(&link->in, copy, due_ns, 0);
+	launch(link, copy, due_ns);
 	if (harm & HARM_DUPLICATE)
-		launch(&link->in, copy, due_ns, 0);
+		launch(link, copy, due_ns);
 	run_release(copy);
 }
 
@@ -198,7 +183,7 @@ static void deliver_unharmed(struct link *link, struct run run, unsigned int sta
 			     unsigned int end)
 {
 	if (end > start)
-		launch(&link->in, run_part(run, start, end - start), arrival_ns(link, run, end), 0);
+		launch(link, run_part(run, start, end - start), arrival_ns(link, run, end));
 }
 
 /*
@@ -233,53 +218,45 @@ void link_deliver(struct link *link, struct run run, uint64_t duration_ns)
 
 void link_inject(struct link *link, struct run run)
 {
-	launch(&link->in, run, now_ns(link), 0);
+	launch(link, run, now_ns(link));
 }
 
 static void reach_port(void *context)
 {
 	struct link *link = context;
+	const struct flights *flights = &link->in.flights;
+	size_t next = 0;
 
-	for (struct flight *flight; (flight = land(&link->in, now_ns(link))) != NULL;) {
-		if (link->state == WIRE_WHOLE) {
-			TAILQ_INSERT_TAIL(&link->arrived, flight, link);
-		} else {
-			link->counts.lost += flight->run.count;
-			discard(flight);
-		}
-	}
-	link->at_port(link);
+	link->wake_after_ns = now_ns(link) + link->at_port(link);
+	while (next < flights->count && flights_at(flights, next)->due_ns <= now_ns(link))
+		next++;
+	if (next < flights->count)
+		wake_by(link, flights_at(flights, next)->due_ns);
 }
 
 bool link_take_arrived(struct link *link, struct run *run)
 {
-	struct flight *flight = TAILQ_FIRST(&link->arrived);
-
-	if (flight == NULL)
-		return false;
-	TAILQ_REMOVE(&link->arrived, flight, link);
-	*run = flight->run;
-	free(flight);
-	return true;
+	while (has_landed(&link->in, now_ns(link))) {
+		*run = flights_take(&link->in.flights).run;
+		if (link->state == WIRE_WHOLE)
+			return true;
+		link->counts.lost += run->count;
+		run_release(*run);
+	}
+	return false;
 }
 
 void link_init(struct link *link, struct timers *timers)
 {
-	TAILQ_INIT(&link->out.flights);
-	TAILQ_INIT(&link->in.flights);
-	TAILQ_INIT(&link->arrived);
 	timer_init(&link->out.timer, timers, reach_switch, link);
 	timer_init(&link->in.timer, timers, reach_port, link);
 }
 
 void link_release(struct link *link)
 {
-	struct run run;
-
 	reach_switch_by(link, TIME_NEVER);
-	TAILQ_CONCAT(&link->arrived, &link->in.flights, link);
-	while (link_take_arrived(link, &run))
-		run_release(run);
+	flights_release(&link->out.flights);
+	flights_release(&link->in.flights);
 	timer_cancel(&link->out.timer);
 	timer_cancel(&link->in.timer);
 }

@@ -2,21 +2,12 @@
 #pragma once
 
 #include "base/random.h"
-#include "drivers/wire/parcel.h"
+#include "drivers/wire/flights.h"
 #include "drivers/wire/wire.h"
-
-struct flight {
-	TAILQ_ENTRY(flight) link;
-	struct run run;
-	uint64_t due_ns;
-	uint64_t duration_ns; /* towards the switch: how long it takes to send */
-};
-
-TAILQ_HEAD(flights, flight);
 
 /* One direction of a link. */
 struct way {
-	struct flights flights; /* in order of arrival */
+	struct flights flights;
 	struct timer timer;
 	uint64_t idle_ns; /* when the last that was queued will have been sent */
 	wire_tap_fn *tap;
@@ -29,11 +20,12 @@ struct link {
 	struct random random;
 	struct way out;
 	struct way in;
-	struct flights arrived;
+	uint64_t wake_after_ns;
 	struct wire_counts counts;
 	/* A run has reached the switch, and took `duration_ns` to do so. */
 	void (*at_switch)(struct link *link, struct run run, uint64_t duration_ns);
-	void (*at_port)(struct link *link);
+	/* Runs have reached the port. Returns how long it should then be left in peace. */
+	uint64_t (*at_port)(struct link *link);
 };
 
 /* Expects the fields that are not the ways' to be set. */

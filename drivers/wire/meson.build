@@ -1,4 +1,5 @@
 engine_sources += files(
+  'flights.c',
   'link.c',
   'parcel.c',
   'wire.c',

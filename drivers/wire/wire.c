@@ -6,6 +6,13 @@
 #include "base/memory.h"
 #include "drivers/wire/link.h"
 
+/*
+ * As a card moderates its interrupts, a port is woken at most once in a microsecond for each so
+ * many on its wire. Nodes of a large lab then take frames in bursts, which is several times as
+ * fast.
+ */
+#define MODERATION_PORTS 32
+
 /* A port's MAC address says where it is plugged in, so the switch has nothing to learn. */
 struct wire_mac {
 	uint8_t flags;
@@ -209,12 +216,13 @@ static const struct port_driver wire_driver = {
 
 /* ---- For whoever runs the simulation ---- */
 
-static void tell_readable(struct link *link)
+static uint64_t tell_readable(struct link *link)
 {
 	struct wire_port *port = CONTAINER_OF(link, struct wire_port, link);
 
 	if (port->handlers.readable != NULL)
 		port->handlers.readable(port->context);
+	return port->wire->socket_count / MODERATION_PORTS * MICROSECOND_NS;
 }
 
 static void tell_carrier(void *context)

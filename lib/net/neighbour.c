@@ -1,6 +1,5 @@
-#include <uthash.h>
-
 #include "base/memory.h"
+#include "net/hash.h"
 #include "net/neighbour_change.h"
 
 struct entry {

@@ -241,13 +241,10 @@ void fixture_run(struct fixture *fixture, uint64_t duration_ns)
 		;
 }
 
-static bool knows_all(const struct fixture *fixture, const struct neighbours *neighbours,
-		      size_t others)
+static bool has_all_links(const struct fixture *fixture, const struct neighbours *neighbours)
 {
 	const struct neighbour *neighbour = NULL;
 
-	if (neighbours_count(neighbours) != others)
-		return false;
 	while ((neighbour = neighbours_next(neighbours, neighbour)) != NULL)
 		if (neighbour->link_count != fixture->config.rails)
 			return false;
@@ -256,16 +253,20 @@ static bool knows_all(const struct fixture *fixture, const struct neighbours *ne
 
 static bool all_have_met(const struct fixture *fixture)
 {
+	const struct fixture_host *end = fixture->hosts + fixture->config.hosts;
 	size_t running = 0;
 
-	for (unsigned int i = 0; i < fixture->config.hosts; i++)
-		running += fixture->hosts[i].stack != NULL;
-	for (unsigned int i = 0; i < fixture->config.hosts; i++)
-		for (unsigned int j = 0;
-		     fixture->hosts[i].stack != NULL && j < fixture->config.lcores; j++)
-			if (!knows_all(fixture, fixture->hosts[i].lcores[j].neighbours,
-				       running - 1))
+	for (const struct fixture_host *host = fixture->hosts; host < end; host++)
+		running += host->stack != NULL;
+	for (const struct fixture_host *host = fixture->hosts; host < end; host++) {
+		for (unsigned int i = 0; host->stack != NULL && i < fixture->config.lcores; i++) {
+			const struct neighbours *neighbours = host->lcores[i].neighbours;
+
+			if (neighbours_count(neighbours) != running - 1 ||
+			    (fixture->config.rails > 1 && !has_all_links(fixture, neighbours)))
 				return false;
+		}
+	}
 	return true;
 }
 
