@@ -1,5 +1,6 @@
 #include "store/answer.h"
 
+#include "base/memory.h"
 #include "store/compact.h"
 
 /* Joins the ranges that are at most `gap` apart. */
@@ -35,7 +36,7 @@ void answer_encode(struct answer *answer, struct writer *writer)
 
 void answer_decode(struct answer *answer, const struct manifest *manifest, struct reader *reader)
 {
-	answer->changed |= read_number(reader, 1) == 1;
+	answer->changed = read_number(reader, 1) == 1;
 	read_ranges(reader, &answer->lacking, manifest->pieces);
 	read_ranges(reader, &answer->unsure, manifest->count);
 }
@@ -44,4 +45,23 @@ void answer_release(struct answer *answer)
 {
 	range_set_release(&answer->lacking);
 	range_set_release(&answer->unsure);
+}
+
+void answer_write_folder(struct writer *writer, const char *path, const char *node)
+{
+	const char *last = path_last_name(path);
+	bool then_node = node != NULL && strcmp(last, node) == 0;
+	size_t length = then_node ? (size_t)(last - path) : strlen(path);
+
+	write_u16(writer, (uint16_t)length);
+	write_bytes(writer, path, length);
+	write_number(writer, then_node);
+}
+
+struct answer_folder answer_read_folder(struct reader *reader)
+{
+	char path[PATH_MAX];
+
+	read_string(reader, path, sizeof(path));
+	return (struct answer_folder){string_copy(path), read_number(reader, 1) == 1};
 }

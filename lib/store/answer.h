@@ -20,6 +20,17 @@ static inline bool answer_needs_nothing(const struct answer *answer)
 
 /* May add to the needs. */
 void answer_encode(struct answer *answer, struct writer *writer);
-/* Adds to the answer, so that one can gather the needs of many. */
 void answer_decode(struct answer *answer, const struct manifest *manifest, struct reader *reader);
 void answer_release(struct answer *answer);
+
+/*
+ * An answer is preceded by the inbox's path. Equal answers travel as one, so where the path ends in
+ * the node's name, that is left out.
+ */
+struct answer_folder {
+	char *path; /* free() it */
+	bool then_node;
+};
+
+void answer_write_folder(struct writer *writer, const char *path, const char *node);
+struct answer_folder answer_read_folder(struct reader *reader);

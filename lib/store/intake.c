@@ -225,6 +225,7 @@ static bool receive_finish(struct receiver *receiver, struct writer *answer, str
 		staging_abandon(&intake->staging);
 	}
 	intake->answered = true;
+	answer_write_folder(answer, intake->inbox->path, intake->inbox->node);
 	answer_encode(&intake->answer, answer);
 	return true;
 }

@@ -37,6 +37,15 @@ uint64_t entry_bytes_in(const struct entry *entry, const struct range_set *piece
 	return sum;
 }
 
+uint64_t manifest_bytes_in(const struct manifest *manifest, const struct range_set *pieces)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < manifest->count; i++)
+		sum += entry_bytes_in(&manifest->entries[i], pieces);
+	return sum;
+}
+
 static void lay_out_file(struct parcel *parcel, uint32_t index)
 {
 	const struct entry *entry = &parcel->manifest.entries[index];

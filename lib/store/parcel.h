@@ -80,3 +80,4 @@ bool parcel_has_file(const struct parcel *parcel, uint32_t index);
 void parcel_begin_hash(const struct parcel *parcel, uint32_t index, struct hasher *hasher);
 /* How many of a file's bytes lie in a set of pieces. */
 uint64_t entry_bytes_in(const struct entry *entry, const struct range_set *pieces);
+uint64_t manifest_bytes_in(const struct manifest *manifest, const struct range_set *pieces);

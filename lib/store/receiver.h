@@ -30,6 +30,7 @@ struct receiver {
 
 struct inbox {
 	const char *path;
+	const char *node;  /* its owner's name, or NULL */
 	int mode;	   /* for files; -1: as sent */
 	const char *state; /* the digest cache's folder, or NULL */
 	bool skip_sync;

@@ -32,6 +32,7 @@ struct transfers_setup {
 	int inbox_mode;	   /* for files; -1: as sent */
 	const char *state; /* the folder for the digest cache, or NULL for none */
 	bool skip_sync;	   /* for an inbox that is thrown away */
+	bool simulated;	   /* so the host's clock says nothing of the disks */
 };
 
 struct transfers *transfers_new(const struct transfers_setup *setup);
