@@ -107,6 +107,7 @@ struct cast_request {
 	size_t description_length;
 	struct cast_store *source;
 	uint64_t length;
+	uint8_t home;	     /* picks the lcore that has the sink, at every member */
 	unsigned int fanout; /* 0: every member reports to the sender */
 	uint64_t max_rate_bps;
 	bool unicast;

@@ -237,7 +237,7 @@ struct cast *cast_start(struct casts *casts, const struct cast_request *request)
 	bool relay = request->unicast || found.present < 2 || request->length <= SMALL_BYTES;
 	uint8_t ports[LANES_MAX];
 	struct terms terms = {
-		.id = random_u64(&casts->loop->random),
+		.id = random_u64(&casts->loop->random) << 8 | request->home,
 		.length = request->length,
 		.block_size = lane_block_size(found.mtu),
 		.description_length = request->description_length,

@@ -112,6 +112,7 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 		.inbox_mode = pipeline->inbox.mode,
 		.state = pipeline->node.state,
 		.skip_sync = setup->skip_sync,
+		.simulated = setup->simulated,
 	});
 	lcore->perf = perf_responder_new(lcore->streams);
 	build_listeners(lcore, pipeline);
