@@ -149,8 +149,9 @@ static void deliver_harmed(struct link *link, struct run packet, unsigned int ha
 
 		copy.parcel->bytes[RTE_ETHER_HDR_LEN + bit / 8] ^= 1 << bit % 8;
 	}
-	if (harm & HARM_REORDER)
-		due_ns += random_below(&link->random, MAX(WIRE_REORDER_NS, link->shape.delay_ns));
+	if (harm & HARM_REORDER) /* behind the rest of its train, which arrives as one */
+		due_ns = link->in.idle_ns + link->shape.delay_ns +
+			 random_below(&link->random, MAX(WIRE_REORDER_NS, link->shape.delay_ns));
 	launch(link, copy, due_ns);
 	if (harm & HARM_DUPLICATE)
 		launch(link, copy, due_ns);

@@ -10,7 +10,7 @@ struct parcel {
 	uint16_t header_length; /* 0 in a plain frame, which is all payload */
 	uint16_t segment_size;
 	bool offloaded; /* its checksums were left to the device, so they need no check */
-	uint8_t bytes[];
+	_Alignas(uint16_t) uint8_t bytes[];
 };
 
 /* Consecutive packets of a parcel. */

@@ -61,18 +61,15 @@ static size_t find_group(const struct wire_port *port, rte_be32_t group)
 	return i;
 }
 
-/* The group of a frame that only members get, or 0. As in RFC 4541, IGMP goes to all. */
-static rte_be32_t group_of(const struct parcel *parcel)
+/* The header of an IPv4 packet to a group, or NULL. */
+static const struct rte_ipv4_hdr *multicast_of(const struct parcel *parcel)
 {
 	const struct rte_ether_hdr *ethernet = (const void *)parcel->bytes;
-	struct rte_ipv4_hdr ip;
+	const struct rte_ipv4_hdr *ip = (const void *)(ethernet + 1);
 
 	if (ethernet->ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4))
-		return 0;
-	memcpy(&ip, ethernet + 1, sizeof(ip));
-	return IN_MULTICAST(rte_be_to_cpu_32(ip.dst_addr)) && ip.next_proto_id != IPPROTO_IGMP
-		       ? ip.dst_addr
-		       : 0;
+		return NULL;
+	return IN_MULTICAST(rte_be_to_cpu_32(ip->dst_addr)) ? ip : NULL;
 }
 
 static struct wire_port *addressee_of(const struct wire *wire, const struct parcel *parcel)
@@ -96,8 +93,12 @@ static void forward(struct link *from, struct run run, uint64_t duration_ns)
 		return;
 	}
 
-	rte_be32_t group = group_of(run.parcel);
+	const struct rte_ipv4_hdr *multicast = multicast_of(run.parcel);
+	rte_be32_t group = multicast != NULL ? multicast->dst_addr : 0;
 
+	/* A snooping switch passes reports only to routers (RFC 4541), and there are none. */
+	if (multicast != NULL && multicast->next_proto_id == IPPROTO_IGMP)
+		return;
 	for (size_t i = 0; i < wire->socket_count; i++) {
 		struct wire_port *to = wire->sockets[i];
 

@@ -17,7 +17,7 @@ struct wire_link {
 	/* The rest act on the way to the port; the chances are for each packet on its own. */
 	uint64_t delay_ns;
 	double loss;
-	double reorder; /* it is held back by up to WIRE_REORDER_NS, or the delay if that is more */
+	double reorder; /* it trails its train by up to WIRE_REORDER_NS, or the delay if more */
 	double duplicate;
 	double corrupt; /* one bit flips, and the checksums are left to find it */
 	uint16_t mtu;	/* longer IP packets vanish */
