@@ -8,8 +8,8 @@ struct local_channel {
 	struct carrier carrier;
 	struct local_node node;
 	struct call *call; /* NULL once it has ended */
-	struct parcels replies;
-	struct parcel *current;
+	struct message_queue replies;
+	struct queued_message *current;
 };
 
 static struct local_channel *local_channel_of(struct channel *channel)
@@ -19,7 +19,7 @@ static struct local_channel *local_channel_of(struct channel *channel)
 
 static void reply(struct carrier *carrier, const struct message *message)
 {
-	parcels_add(&CONTAINER_OF(carrier, struct local_channel, carrier)->replies, message);
+	message_queue_add(&CONTAINER_OF(carrier, struct local_channel, carrier)->replies, message);
 }
 
 static void ended(struct carrier *carrier)
@@ -52,7 +52,7 @@ static bool receive_message(struct channel *channel, struct message *message)
 	} while (STAILQ_EMPTY(&self->replies) && step(self));
 
 	free(self->current);
-	self->current = parcels_take(&self->replies);
+	self->current = message_queue_take(&self->replies);
 	*message = self->current != NULL ? self->current->message
 					 : message_of_text(MESSAGE_FAILURE,
 							   "the node ended before the command did");
@@ -67,7 +67,7 @@ static void close_channel(struct channel *channel)
 		call_cancel(self->call, "the command has ended");
 	while (step(self))
 		continue;
-	parcels_discard(&self->replies);
+	message_queue_discard(&self->replies);
 	free(self->current);
 	free(self);
 }

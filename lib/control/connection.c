@@ -33,7 +33,7 @@ void connection_release(struct connection *connection)
 {
 	if (connection->descriptor >= 0)
 		close(connection->descriptor);
-	parcels_discard(&connection->output);
+	message_queue_discard(&connection->output);
 	free(connection->input.data);
 	close(connection->fd);
 }
@@ -73,14 +73,14 @@ void connection_flush(struct connection *connection)
 		if (sent < 0) {
 			/* The other end must not wait for what will never come. */
 			shutdown(connection->fd, SHUT_WR);
-			parcels_discard(&connection->output);
+			message_queue_discard(&connection->output);
 			connection->output_sent = 0;
 			return;
 		}
 		connection->output_sent += (size_t)sent;
 		if (connection->output_sent == sizeof(struct frame_header) + message->length) {
 			message_close_descriptor(message);
-			free(parcels_take(&connection->output));
+			free(message_queue_take(&connection->output));
 			connection->output_sent = 0;
 		}
 	}
@@ -88,7 +88,7 @@ void connection_flush(struct connection *connection)
 
 void connection_send(struct connection *connection, const struct message *message)
 {
-	parcels_add(&connection->output, message);
+	message_queue_add(&connection->output, message);
 	connection_flush(connection);
 }
 

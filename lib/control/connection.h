@@ -7,8 +7,8 @@
 
 struct connection {
 	int fd;
-	struct parcels output;
-	size_t output_sent; /* of the first parcel, counting its header */
+	struct message_queue output;
+	size_t output_sent; /* of the first message, counting its header */
 	struct writer input;
 	size_t input_taken;
 	int descriptor; /* it comes with the first byte of its message; or -1 */

@@ -17,32 +17,32 @@ void message_close_descriptor(const struct message *message)
 		close(message->descriptor);
 }
 
-void parcels_add(struct parcels *parcels, const struct message *message)
+void message_queue_add(struct message_queue *queue, const struct message *message)
 {
-	struct parcel *parcel = memory_raw(sizeof(*parcel) + message->length);
+	struct queued_message *queued = memory_raw(sizeof(*queued) + message->length);
 
 	if (message->length > 0)
-		memcpy(parcel + 1, message->data, message->length);
-	parcel->message = *message;
-	parcel->message.data = (const uint8_t *)(parcel + 1);
-	STAILQ_INSERT_TAIL(parcels, parcel, link);
+		memcpy(queued + 1, message->data, message->length);
+	queued->message = *message;
+	queued->message.data = (const uint8_t *)(queued + 1);
+	STAILQ_INSERT_TAIL(queue, queued, link);
 }
 
-struct parcel *parcels_take(struct parcels *parcels)
+struct queued_message *message_queue_take(struct message_queue *queue)
 {
-	struct parcel *parcel = STAILQ_FIRST(parcels);
+	struct queued_message *queued = STAILQ_FIRST(queue);
 
-	if (parcel != NULL)
-		STAILQ_REMOVE_HEAD(parcels, link);
-	return parcel;
+	if (queued != NULL)
+		STAILQ_REMOVE_HEAD(queue, link);
+	return queued;
 }
 
-void parcels_discard(struct parcels *parcels)
+void message_queue_discard(struct message_queue *queue)
 {
-	struct parcel *parcel;
+	struct queued_message *queued;
 
-	while ((parcel = parcels_take(parcels)) != NULL) {
-		message_close_descriptor(&parcel->message);
-		free(parcel);
+	while ((queued = message_queue_take(queue)) != NULL) {
+		message_close_descriptor(&queued->message);
+		free(queued);
 	}
 }

@@ -38,14 +38,14 @@ struct message message_of_text(enum message_kind kind, const char *text);
 void message_close_descriptor(const struct message *message);
 
 /* A copy that waits in a queue, with its descriptor. */
-struct parcel {
-	STAILQ_ENTRY(parcel) link;
+struct queued_message {
+	STAILQ_ENTRY(queued_message) link;
 	struct message message;
 };
 
-STAILQ_HEAD(parcels, parcel);
+STAILQ_HEAD(message_queue, queued_message);
 
-void parcels_add(struct parcels *parcels, const struct message *message);
+void message_queue_add(struct message_queue *queue, const struct message *message);
 /* The oldest, or NULL. free() it. */
-struct parcel *parcels_take(struct parcels *parcels);
-void parcels_discard(struct parcels *parcels);
+struct queued_message *message_queue_take(struct message_queue *queue);
+void message_queue_discard(struct message_queue *queue);
