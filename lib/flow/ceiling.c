@@ -2,7 +2,8 @@
 
 #include "base/macros.h"
 
-/* A sample ends at either count. 48 losses give their rate to within about 15%. */
+/* A sample is a window or more, up to either count. 48 losses give their rate to within about 15%.
+ */
 #define SAMPLE_LOSSES 48
 #define SAMPLE_PACKETS 1500
 
@@ -12,6 +13,7 @@
 #define DEEPEST_CUT 0.3
 #define SLIGHTEST_CUT 0.85
 #define RISE_DIVISOR 32
+#define FORGET_DIVISOR 8
 
 /* Twice the loss, so that none would remain if it were all the flow's own. */
 static void begin_trial(struct ceiling *ceiling, double loss, uint64_t window)
@@ -46,8 +48,8 @@ bool ceiling_count(struct ceiling *ceiling, uint64_t delivered, uint64_t lost, u
 {
 	ceiling->settled += delivered + lost;
 	ceiling->lost += lost;
-	if (ceiling->lost < SAMPLE_LOSSES * packet_size &&
-	    ceiling->settled < SAMPLE_PACKETS * packet_size)
+	if (ceiling->settled < window || (ceiling->lost < SAMPLE_LOSSES * packet_size &&
+					  ceiling->settled < SAMPLE_PACKETS * packet_size))
 		return false;
 
 	double loss = (double)ceiling->lost / (double)ceiling->settled;
@@ -59,7 +61,8 @@ bool ceiling_count(struct ceiling *ceiling, uint64_t delivered, uint64_t lost, u
 		begin_trial(ceiling, loss, window);
 		return true;
 	}
-	ceiling->random_loss += (loss - ceiling->random_loss) / 4;
+	/* Only a trial raises it, or loss that crept up would be taken for random. */
+	ceiling->random_loss -= MAX(ceiling->random_loss - loss, 0) / FORGET_DIVISOR;
 	rise(ceiling, window);
 	return false;
 }

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/time.h"
 #include "flow/ceiling.h"
+#include "flow/dip.h"
 
 #define INITIAL_PACKETS 32
 #define WINDOW_MAX (UINT64_C(1) << 30)
@@ -21,20 +22,20 @@
  * than the rate, flows that see the same delay settle at the same rate.
  */
 #define QUEUE_BYTE_SECONDS 10.0
-#define QUEUE_RTT_DIVISOR 8 /* and this part of the RTT, which is room to grow on a long path */
+/* And this part of the least RTT: room to grow, and a share if a rival's queue is part of that. */
+#define QUEUE_RTT_DIVISOR 3
 
-#define DIP_INTERVAL_NS (100 * MILLISECOND_NS)
-#define DIP_INTERVAL_RTTS 64
-#define RIVAL_DIP_INTERVAL_RTTS 12 /* a rival keeps the link busy meanwhile */
-#define CROWDED_ROUNDS_TO_DIP 2
-#define RIVAL_THRESHOLD 2 /* times the flow's own target; other weft flows stay below it */
-#define RIVAL_GAIN 1.75	  /* a share of 43%. From 2 on, two such flows would outbid each other */
+#define CROWDED_ROUNDS_TO_DIP 3
+#define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
+#define RIVAL_THRESHOLD 5  /* times a lone flow's queue, which it takes 25 of ours to reach */
+#define RIVAL_GAIN 1.75	   /* a share of 43%. From 2 on, two such flows would outbid each other */
 
 #define PACING_GAIN 1.25
 #define START_PACING_GAIN 2.5
 #define PACING_CREDIT_NS (2 * MILLISECOND_NS)	 /* a timer this late costs nothing */
 #define PACING_QUANTUM_NS (200 * MICROSECOND_NS) /* one wake-up sends at least this long */
 #define BURSTS_PER_WINDOW 3
+#define SHALLOW_BURST_MIN_NS (20 * MICROSECOND_NS)
 
 /* At least one RTT: it ends when something that was sent in it is acknowledged. */
 struct round {
@@ -45,14 +46,6 @@ struct round {
 	uint64_t delivered;
 	bool app_limited;
 	bool dipped;
-};
-
-/* For one flight the window drops below what the path holds, to show the queue of others. */
-struct dip {
-	bool draining;
-	uint64_t send; /* the number of that flight, until it is acknowledged */
-	uint64_t ended_ns;
-	uint64_t floor_rtt_ns; /* the least RTT since */
 };
 
 struct congestion {
@@ -83,7 +76,7 @@ static void begin_round(struct congestion *congestion, uint64_t now_ns)
 		.began_ns = now_ns,
 		.first_send = congestion->sends + 1,
 		.least_rtt_ns = TIME_NEVER,
-		.dipped = congestion->dip.draining,
+		.dipped = dip_is_active(&congestion->dip),
 	};
 }
 
@@ -101,7 +94,7 @@ struct congestion *congestion_new(const struct congestion_config *config, uint64
 	congestion->starting = true;
 	congestion->ceiling.bytes = CEILING_NONE;
 	congestion->base_rtt_ns = TIME_NEVER;
-	congestion->dip.ended_ns = now_ns;
+	dip_init(&congestion->dip, now_ns);
 	congestion->paced_ns = now_ns;
 	set_window(congestion, INITIAL_PACKETS * config->packet_size);
 	begin_round(congestion, now_ns);
@@ -120,7 +113,7 @@ uint64_t congestion_next_send_ns(const struct congestion *congestion)
 
 uint64_t congestion_window(const struct congestion *congestion)
 {
-	if (!congestion->dip.draining)
+	if (congestion->dip.phase == DIP_NONE)
 		return congestion->window;
 
 	uint64_t half_path = (uint64_t)(congestion->rate * (double)congestion->base_rtt_ns / 2);
@@ -128,11 +121,27 @@ uint64_t congestion_window(const struct congestion *congestion)
 	return CLAMP(half_path, congestion->config.min_window, congestion->window);
 }
 
+static bool is_shallow(const struct congestion *congestion)
+{
+	return congestion->ceiling.bytes != CEILING_NONE;
+}
+
+/* A buffer that has overflowed is trusted with half of the queue that it is seen to hold. */
+static uint64_t shallow_burst_ns(const struct congestion *congestion)
+{
+	uint64_t rtt_ns = congestion->smoothed_rtt_ns;
+
+	return MAX((rtt_ns - MIN(rtt_ns, congestion->base_rtt_ns)) / 2, SHALLOW_BURST_MIN_NS);
+}
+
 size_t congestion_burst(const struct congestion *congestion)
 {
 	const struct congestion_config *config = &congestion->config;
 	uint64_t burst = congestion_window(congestion) / BURSTS_PER_WINDOW;
 
+	if (is_shallow(congestion))
+		burst = MIN(burst,
+			    (uint64_t)(congestion->rate * (double)shallow_burst_ns(congestion)));
 	if (config->max_rate_bps != 0)
 		burst = MIN(burst, config->max_rate_bps / 8 / (SECOND_NS / PACING_CREDIT_NS));
 	return MAX(burst, config->packet_size);
@@ -161,10 +170,9 @@ static uint64_t pacing_gap_ns(const struct congestion *congestion, size_t bytes)
 
 static void pace(struct congestion *congestion, uint64_t now_ns, size_t bytes)
 {
-	/* A shallow buffer cannot take the bursts that catching up makes. */
-	bool shallow = congestion->ceiling.bytes != CEILING_NONE;
-	uint64_t credit_ns =
-		shallow ? PACING_QUANTUM_NS : PACING_CREDIT_NS + congestion->config.jitter_ns;
+	bool shallow = is_shallow(congestion);
+	uint64_t credit_ns = shallow ? shallow_burst_ns(congestion)
+				     : PACING_CREDIT_NS + congestion->config.jitter_ns;
 
 	congestion->paced_ns = MAX(congestion->paced_ns, now_ns - MIN(now_ns, credit_ns)) +
 			       pacing_gap_ns(congestion, bytes);
@@ -178,14 +186,13 @@ struct congestion_stamp congestion_on_send(struct congestion *congestion, uint64
 {
 	struct round *round = &congestion->round;
 
-	congestion->sends++;
+	struct congestion_stamp stamp = {.sent_ns = now_ns, .number = ++congestion->sends};
+
 	round->most_in_flight = MAX(round->most_in_flight, in_flight + bytes);
-	if (congestion->dip.draining && in_flight <= congestion_window(congestion)) {
-		congestion->dip.draining = false;
-		congestion->dip.send = congestion->sends;
-	}
+	if (congestion->dip.phase != DIP_NONE && in_flight <= congestion_window(congestion))
+		dip_on_send(&congestion->dip, &stamp);
 	pace(congestion, now_ns, bytes);
-	return (struct congestion_stamp){.sent_ns = now_ns, .number = congestion->sends};
+	return stamp;
 }
 
 /* How long the bytes take that a flow of this rate keeps in the queue. */
@@ -205,7 +212,7 @@ static double slack_ns(const struct congestion *congestion)
 /* The queue held by traffic that doesn't yield to delay, or 0. */
 static double rival_queue_ns(const struct congestion *congestion)
 {
-	double queue_ns = (double)congestion->dip.floor_rtt_ns - (double)congestion->base_rtt_ns;
+	double queue_ns = (double)dip_floor_ns(&congestion->dip) - (double)congestion->base_rtt_ns;
 	double polite_ns = slack_ns(congestion) +
 			   RIVAL_THRESHOLD * own_queue_ns(congestion, congestion->peak_rate);
 
@@ -232,14 +239,7 @@ static void sample_rtt(struct congestion *congestion, const struct congestion_ac
 	congestion->smoothed_rtt_ns = (7 * congestion->smoothed_rtt_ns + rtt_ns) / 8;
 	congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
 	congestion->round.least_rtt_ns = MIN(congestion->round.least_rtt_ns, rtt_ns);
-	congestion->dip.floor_rtt_ns = MIN(congestion->dip.floor_rtt_ns, rtt_ns);
-	if (congestion->dip.send != 0 && ack->stamp->number >= congestion->dip.send) {
-		congestion->dip = (struct dip){
-			.ended_ns = ack->stamp->sent_ns,
-			.floor_rtt_ns = rtt_ns,
-		};
-		congestion->round.dipped = true;
-	}
+	dip_on_rtt(&congestion->dip, ack->stamp, rtt_ns);
 }
 
 static void sample_rate(struct congestion *congestion, uint64_t now_ns)
@@ -270,18 +270,8 @@ static void steer_window(struct congestion *congestion)
 	if (congestion->empty_rounds == 0)
 		congestion->starting = false;
 	else if (congestion->empty_rounds >= EMPTY_ROUNDS_TO_RESTART)
-		congestion->starting = congestion->ceiling.bytes == CEILING_NONE;
+		congestion->starting = !is_shallow(congestion);
 	set_window(congestion, (uint64_t)(window + rate * (target_ns - queue_ns) / 2));
-}
-
-static bool is_dip_due(const struct congestion *congestion, uint64_t now_ns)
-{
-	uint64_t rtts =
-		rival_queue_ns(congestion) > 0 ? RIVAL_DIP_INTERVAL_RTTS : DIP_INTERVAL_RTTS;
-	uint64_t interval_ns = MAX(DIP_INTERVAL_NS, rtts * congestion->standing_rtt_ns);
-
-	return congestion->crowded_rounds > CROWDED_ROUNDS_TO_DIP ||
-	       now_ns - congestion->dip.ended_ns >= interval_ns;
 }
 
 static void end_round(struct congestion *congestion, uint64_t now_ns)
@@ -291,12 +281,29 @@ static void end_round(struct congestion *congestion, uint64_t now_ns)
 		congestion->standing_rtt_ns = congestion->round.least_rtt_ns;
 		if (is_window_limited(congestion))
 			steer_window(congestion);
-		if (congestion->dip.send == 0 && is_dip_due(congestion, now_ns)) {
-			congestion->dip.draining = true;
-			congestion->crowded_rounds = 0;
-		}
 	}
 	begin_round(congestion, now_ns);
+}
+
+static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_t rtt_ns)
+{
+	struct dip *dip = &congestion->dip;
+	uint64_t standing_ns = congestion->standing_rtt_ns;
+
+	if (congestion->round.dipped || congestion->starting)
+		return;
+
+	bool joins = rtt_ns < dip->floor_rtt_ns &&
+		     (double)rtt_ns < JOIN_RTT_RATIO * (double)standing_ns &&
+		     now_ns > dip->hold_until_ns + 4 * standing_ns;
+	bool urgent = joins || congestion->crowded_rounds >= CROWDED_ROUNDS_TO_DIP;
+
+	if (!urgent && !dip_is_due(dip, now_ns, standing_ns))
+		return;
+	dip_begin(dip, now_ns, standing_ns - congestion->base_rtt_ns,
+		  urgent || rival_queue_ns(congestion) > 0);
+	congestion->round.dipped = true;
+	congestion->crowded_rounds = 0;
 }
 
 static void count_loss(struct congestion *congestion, const struct congestion_ack *ack)
@@ -331,6 +338,7 @@ void congestion_on_ack(struct congestion *congestion, uint64_t now_ns,
 	count_loss(congestion, ack);
 	if (ack->rtt_ns == 0)
 		return;
+	consider_dip(congestion, now_ns, ack->rtt_ns);
 	sample_rtt(congestion, ack);
 	if (congestion->starting)
 		start_up(congestion, ack);
