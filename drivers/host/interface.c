@@ -10,13 +10,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/*
- * Linux doubles these. A receiver on a busy host may wait 10 ms for a core, in which 10 Gbit/s
- * brings 12 MB. The send buffer only has to outlast the pacer's bursts.
- */
-#define RECEIVE_BUFFER_BYTES (16 << 20)
-#define SEND_BUFFER_BYTES (2 << 20)
-
 /* A host of containers has hundreds of interfaces. */
 #define NAMES_LISTED 12
 
@@ -123,9 +116,9 @@ bool socket_set(int fd, int level, int option, int value)
 
 void socket_deepen(int fd)
 {
-	if (!socket_set(fd, SOL_SOCKET, SO_RCVBUFFORCE, RECEIVE_BUFFER_BYTES))
-		socket_set(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_BYTES);
-	if (!socket_set(fd, SOL_SOCKET, SO_SNDBUFFORCE, SEND_BUFFER_BYTES))
-		socket_set(fd, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER_BYTES);
+	if (!socket_set(fd, SOL_SOCKET, SO_RCVBUFFORCE, SOCKET_RECEIVE_BUFFER_BYTES))
+		socket_set(fd, SOL_SOCKET, SO_RCVBUF, SOCKET_RECEIVE_BUFFER_BYTES);
+	if (!socket_set(fd, SOL_SOCKET, SO_SNDBUFFORCE, SOCKET_SEND_BUFFER_BYTES))
+		socket_set(fd, SOL_SOCKET, SO_SNDBUF, SOCKET_SEND_BUFFER_BYTES);
 	socket_set(fd, SOL_SOCKET, SO_RXQ_OVFL, 1);
 }
