@@ -2,6 +2,8 @@
 
 #include <rte_net.h>
 
+#include "base/macros.h"
+
 /* The datagrams of a train are all of one kind and for one lcore, so they begin alike. */
 #define DATAGRAM_SIGNATURE_SIZE 3
 
@@ -31,7 +33,9 @@ uint16_t segment_size_infer(const struct rte_mbuf *frame, uint16_t mtu)
 		return 0;
 	if (type == RTE_PTYPE_L4_TCP)
 		return most;
-	for (size_t size = most; size * TRAIN_MAX_PACKETS >= frame->pkt_len - start; size--) {
+	/* Upwards, because multiples of the right size match too. */
+	for (size_t size = howmany(frame->pkt_len - start, TRAIN_MAX_PACKETS); size <= most;
+	     size++) {
 		if (begins_alike_every(frame, start, size))
 			return size;
 	}

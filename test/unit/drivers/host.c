@@ -263,8 +263,7 @@ static void a_packet_port_reads_trains_without_virtio_headers(void **state UNUSE
 	world.old_kernel = false;
 	assert_false(packet->capabilities & PORT_UDP_TRAINS);
 	exchange(packet, socket);
-	send_to(socket, packet, 0, 60000, 1390);
-	expect(packet, socket, 0, 60000, 1390);
+	exchange(socket, packet);
 }
 
 static void a_refused_train_is_cut_and_goes_on_where_the_socket_filled(void **state UNUSED)
