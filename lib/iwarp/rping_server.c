@@ -8,6 +8,7 @@
 /* Anyone may connect, so what they can hold is bounded: 64 MB of buffers, for a minute. */
 #define SESSIONS_MAX 1024
 #define IDLE_TIMEOUT_NS (60 * SECOND_NS)
+#define LOG_INTERVAL_NS SECOND_NS /* nor can they fill the log */
 
 #define RPING_COUNTERS(X)                                                     \
 	X(RPING_ROUNDS, "rounds", "rounds served")                            \
@@ -21,6 +22,7 @@ static const struct counter_table rping_counters = COUNTER_TABLE("rping", RPING_
 
 enum session_state {
 	AWAIT_SOURCE,
+	REJECTED,
 	READING,
 	AWAIT_SINK,
 	WRITING,
@@ -46,23 +48,35 @@ struct rping_server {
 	struct tcp_listener *listener;
 	LIST_HEAD(, session) sessions;
 	unsigned int session_count;
+	uint64_t quiet_until_ns;
 	uint64_t *counters;
 };
+
+static void note_failure(const struct session *session, const char *cause)
+{
+	struct rping_server *server = session->server;
+	struct loop *loop = net_loop(server->net);
+	char client[INET_ADDRSTRLEN];
+
+	server->counters[RPING_FAILURES]++;
+	if (loop_now_ns(loop) < server->quiet_until_ns)
+		return;
+	server->quiet_until_ns = loop_now_ns(loop) + LOG_INTERVAL_NS;
+	log_event(loop->log, LOG_LEVEL_WARNING, "iwarp \"%s\": client %s: %s", server->listen.name,
+		  inet_ntop(AF_INET, &session->client, client, sizeof(client)), cause);
+}
 
 static void on_closed(void *context, const char *cause)
 {
 	struct session *session = context;
 	struct rping_server *server = session->server;
-	char client[INET_ADDRSTRLEN];
 
-	if (cause == NULL && session->state != AWAIT_SOURCE)
-		cause = "it left in the middle of a round";
-	if (cause != NULL) {
-		server->counters[RPING_FAILURES]++;
-		log_event(net_loop(server->net)->log, LOG_LEVEL_WARNING,
-			  "iwarp \"%s\": client %s: %s", server->listen.name,
-			  inet_ntop(AF_INET, &session->client, client, sizeof(client)), cause);
-	}
+	if (session->state == REJECTED)
+		note_failure(session, "rejected, because it takes no Read Request");
+	else if (cause != NULL)
+		note_failure(session, cause);
+	else if (session->state != AWAIT_SOURCE)
+		note_failure(session, "the connection ended in the middle of a round");
 	LIST_REMOVE(session, link);
 	server->session_count--;
 	timer_cancel(&session->idle);
@@ -91,7 +105,7 @@ static void await_advert(struct session *session, enum session_state state)
 static void on_started(void *context, const struct mpa_startup *request, struct mpa_startup *reply)
 {
 	reply->rejected = request->ird < RPING_READ_DEPTH;
-	await_advert(context, AWAIT_SOURCE);
+	await_advert(context, reply->rejected ? REJECTED : AWAIT_SOURCE);
 }
 
 static void on_advert(void *context, const struct rdmap_message *message)

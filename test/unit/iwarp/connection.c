@@ -29,6 +29,7 @@ struct scene {
 	struct fixture *fixture;
 	struct tcp *tcps[2];
 	struct tcp_listener *listener;
+	uint16_t port; /* that host 0 connects to */
 	struct mpa_startup wishes;
 	struct end accepted[ENDS_MAX];
 	unsigned int accepted_count;
@@ -81,18 +82,24 @@ static void on_accept(void *context, struct tcp_connection *connection)
 	end->iwarp = iwarp_accept(scene->fixture->hosts[1].net, connection, &config);
 }
 
-static struct scene *scene_new(uint64_t seed)
+static struct scene *scene_with_mtu(uint64_t seed, uint16_t mtu)
 {
 	struct scene *scene = NEW(struct scene);
 
-	scene->fixture = fixture_new(&(struct fixture_config){.seed = seed});
+	scene->fixture = fixture_new(&(struct fixture_config){.seed = seed, .mtu = mtu});
 	for (int i = 0; i < 2; i++)
 		scene->tcps[i] = tcp_new(scene->fixture->hosts[i].net);
 	scene->listener = tcp_listen(scene->tcps[1], PORT, on_accept, scene);
+	scene->port = PORT;
 	scene->wishes = usual;
 	random_fill(&scene->fixture->random, scene->source, REGION_SIZE);
 	memset(scene->sink, UNTOUCHED, REGION_SIZE);
 	return scene;
+}
+
+static struct scene *scene_new(uint64_t seed)
+{
+	return scene_with_mtu(seed, RTE_ETHER_MTU);
 }
 
 static void scene_free(struct scene *scene)
@@ -111,7 +118,7 @@ static void scene_free(struct scene *scene)
 static struct tcp_address server_address(const struct scene *scene)
 {
 	return (struct tcp_address){.endpoint = fixture_endpoint(&scene->fixture->hosts[1], 0),
-				    .tcp_port = PORT};
+				    .tcp_port = scene->port};
 }
 
 /* Returns the responder's end, once the start-up has had its outcome. */
@@ -120,12 +127,13 @@ static struct end *connect_end(struct scene *scene, struct end *end, struct mpa_
 	const struct iwarp_config config = {
 		.startup = request, .handlers = &handlers, .context = end};
 	const struct tcp_address to = server_address(scene);
+	struct end *responder = &scene->accepted[scene->accepted_count];
 
 	*end = (struct end){0};
 	end->iwarp = iwarp_connect(scene->fixture->hosts[0].net, scene->tcps[0], &to, &config);
 	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, end->started || end->iwarp == NULL,
 				      10 * SECOND_NS));
-	return &scene->accepted[scene->accepted_count - 1];
+	return responder;
 }
 
 static void assert_holds(const char *text, const char *part)
@@ -196,8 +204,10 @@ static bool check_alignment(void *context, const uint8_t *frame, size_t length)
 
 static void every_size_up_to_three_segments_goes_aligned(void **state UNUSED)
 {
-	for (int markers = 0; markers < 2; markers++) {
-		struct scene *scene = scene_new(1);
+	/* With and without markers. The second MTU leaves no multiple of 4 for a segment. */
+	for (int run = 0; run < 4; run++) {
+		struct scene *scene = scene_with_mtu(1, run & 2 ? 1450 : RTE_ETHER_MTU);
+		bool markers = run & 1;
 		struct alignment alignment = {
 			.deframer.framing = {.crc = true, .markers = markers}};
 		struct end client;
@@ -282,6 +292,21 @@ static void a_responder_waits_for_the_first_fpdu(void **state UNUSED)
 	assert_int_equal(server->completions, 0);
 	transfer(scene, &client, server, RDMAP_SEND, 1);
 	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, server->completions == 1, SECOND_NS));
+	iwarp_close(client.iwarp);
+	scene_free(scene);
+}
+
+static void empty_messages_may_have_stag_0(void **state UNUSED)
+{
+	struct scene *scene = scene_new(1);
+	struct rdmap_work write = {.opcode = RDMAP_WRITE};
+	struct rdmap_work read = {.opcode = RDMAP_READ_REQUEST};
+	struct end client;
+
+	connect_end(scene, &client, usual);
+	iwarp_post(client.iwarp, &write);
+	iwarp_post(client.iwarp, &read);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, client.completions == 2, SECOND_NS));
 	iwarp_close(client.iwarp);
 	scene_free(scene);
 }
@@ -550,6 +575,42 @@ static void rping_works_with_every_set_up(void **state UNUSED)
 	scene_free(scene);
 }
 
+/* Returns why the connection of a client that behaves so has ended. */
+static struct error misbehave(struct scene *scene, struct mpa_startup request, const void *advert,
+			      size_t length)
+{
+	const struct iovec part = {(void *)advert, length};
+	struct rdmap_work send = {.opcode = RDMAP_SEND, .parts = &part, .part_count = 1};
+	struct end client;
+
+	connect_end(scene, &client, request);
+	if (client.iwarp != NULL && advert != NULL)
+		iwarp_post(client.iwarp, &send);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, client.iwarp == NULL, 61 * SECOND_NS));
+	return client.cause;
+}
+
+static void the_rping_server_drops_clients_that_misbehave(void **state UNUSED)
+{
+	static const uint8_t too_long[17] = {[11] = 1, [13] = 1};
+	struct scene *scene = scene_new(1);
+	struct fixture_host *host = &scene->fixture->hosts[1];
+	const struct rping_listen listen = {"echo", net_address(host->net, 0), PORT + 1, false};
+	struct rping_server *server = rping_serve(host->net, scene->tcps[1], &listen);
+
+	scene->port = listen.tcp_port;
+	assert_holds(misbehave(scene, (struct mpa_startup){.enhanced = true}, NULL, 0).text,
+		     "rejected");
+	assert_holds(misbehave(scene, usual, too_long, 17).text, "0x1205");
+	assert_holds(misbehave(scene, usual, too_long, 16).text, "in order");
+	assert_holds(misbehave(scene, usual, too_long, 15).text, "in order");
+	assert_holds(misbehave(scene, usual, NULL, 0).text, "in order");
+	assert_int_equal(fixture_counter(host, "rping.failures"), 5);
+	assert_int_equal(fixture_counter(host, "iwarp.fpdus_sent"), 0);
+	rping_server_free(server);
+	scene_free(scene);
+}
+
 static void rping_names_the_cause_of_a_failure(void **state UNUSED)
 {
 	struct scene *scene = scene_new(1);
@@ -570,10 +631,12 @@ int main(void)
 		cmocka_unit_test(transfers_survive_a_bad_network),
 		cmocka_unit_test(each_ready_type_lets_the_responder_speak_first),
 		cmocka_unit_test(a_responder_waits_for_the_first_fpdu),
+		cmocka_unit_test(empty_messages_may_have_stag_0),
 		cmocka_unit_test(private_data_travels_with_a_rejection),
 		cmocka_unit_test(no_common_ready_type_ends_in_a_terminate),
 		cmocka_unit_test(each_offence_gets_its_terminate_and_harms_nothing),
 		cmocka_unit_test(rping_works_with_every_set_up),
+		cmocka_unit_test(the_rping_server_drops_clients_that_misbehave),
 		cmocka_unit_test(rping_names_the_cause_of_a_failure),
 	};
 
