@@ -63,7 +63,8 @@ struct congestion {
 	double rate; /* bytes per nanosecond */
 	double peak_rate;
 	uint64_t base_rtt_ns;
-	uint64_t standing_rtt_ns; /* the least of the last round */
+	uint64_t round_rtt_ns;	  /* the least of the last round */
+	uint64_t standing_rtt_ns; /* and of the last two, so that one stall doesn't count */
 	uint64_t smoothed_rtt_ns;
 
 	uint64_t paced_ns; /* when all that was sent has left, at the pacing rate */
@@ -235,7 +236,8 @@ static void sample_rtt(struct congestion *congestion, const struct congestion_ac
 	uint64_t rtt_ns = ack->rtt_ns;
 
 	if (congestion->smoothed_rtt_ns == 0)
-		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns = rtt_ns;
+		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns =
+			congestion->round_rtt_ns = rtt_ns;
 	congestion->smoothed_rtt_ns = (7 * congestion->smoothed_rtt_ns + rtt_ns) / 8;
 	congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
 	congestion->round.least_rtt_ns = MIN(congestion->round.least_rtt_ns, rtt_ns);
@@ -278,7 +280,9 @@ static void end_round(struct congestion *congestion, uint64_t now_ns)
 {
 	sample_rate(congestion, now_ns);
 	if (!congestion->round.dipped) {
-		congestion->standing_rtt_ns = congestion->round.least_rtt_ns;
+		congestion->standing_rtt_ns =
+			MIN(congestion->round_rtt_ns, congestion->round.least_rtt_ns);
+		congestion->round_rtt_ns = congestion->round.least_rtt_ns;
 		if (is_window_limited(congestion))
 			steer_window(congestion);
 	}
@@ -290,7 +294,7 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 	struct dip *dip = &congestion->dip;
 	uint64_t standing_ns = congestion->standing_rtt_ns;
 
-	if (congestion->round.dipped || congestion->starting)
+	if (congestion->round.dipped || congestion->starting || !is_window_limited(congestion))
 		return;
 
 	bool joins = rtt_ns < dip->floor_rtt_ns &&
@@ -336,6 +340,9 @@ void congestion_on_ack(struct congestion *congestion, uint64_t now_ns,
 	round->delivered += ack->delivered;
 	round->most_in_flight = MAX(round->most_in_flight, ack->in_flight + ack->delivered);
 	count_loss(congestion, ack);
+	/* An empty path needs no pause, whatever the estimates were when the last train left. */
+	if (ack->in_flight == 0 && congestion->config.max_rate_bps == 0 && !is_shallow(congestion))
+		congestion->next_send_ns = congestion->paced_ns = MIN(congestion->paced_ns, now_ns);
 	if (ack->rtt_ns == 0)
 		return;
 	consider_dip(congestion, now_ns, ack->rtt_ns);

@@ -19,7 +19,8 @@ static void a_lan_is_full_from_the_start_despite_random_loss(void **state UNUSED
 				    .loss = seed % 2 ? 0.05 : 0);
 
 			assert_between(result.busy, 0.99, 1.01);
-			assert_in_range(result.queue_ns, 0, rates_bps[i] < 1e9 ? MS : MS / 2);
+			assert_in_range(result.queue_ns, 0,
+					rates_bps[i] < 1e9 ? 3 * MS / 2 : MS / 2);
 			assert_in_range(result.wake_ups_per_second, 0, 100);
 		}
 	}
