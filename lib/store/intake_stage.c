@@ -119,6 +119,9 @@ bool stage_open(struct intake *intake, uint32_t index, struct error *error)
 				    intake_rights(intake, index).mode | S_IRUSR | S_IWUSR);
 	if (intake->writing.fd < 0)
 		return intake_fail(intake, "create", index, error);
+	/* Zeros that are skipped must read back at once, for repairs. */
+	if (entry_is_sparse(entry) && ftruncate(intake->writing.fd, (off_t)entry->size) != 0)
+		return intake_fail(intake, "write", index, error);
 	return !is_new || intake->parcel.manifest.series.id == 0 || continue_series(intake, error);
 }
 
@@ -131,7 +134,7 @@ bool stage_write(struct intake *intake, uint64_t offset, const uint8_t *data, si
 
 	offset += intake->parcel.manifest.series.offset;
 
-	bool ok = entry->stored < entry->size && !intake->slots[index].reused
+	bool ok = entry_is_sparse(entry) && !intake->slots[index].reused
 			  ? write_sparse_at(fd, data, length, offset)
 			  : write_at(fd, data, length, offset);
 
@@ -146,8 +149,6 @@ static bool finish_file(struct intake *intake, uint32_t index, int fd)
 	const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, entry->mtime};
 	struct stat status;
 
-	if (entry->stored < entry->size && ftruncate(fd, (off_t)entry->size) != 0)
-		return false;
 	/* The time always differs and the rest seldom does, so this order takes one fstat(). */
 	rights.mtime.tv_nsec = UTIME_OMIT;
 	if (futimens(fd, times) != 0 || fstat(fd, &status) != 0 ||
@@ -265,7 +266,7 @@ static bool is_reserved(const struct intake *intake, uint32_t index)
 {
 	const struct entry *entry = intake_entry(intake, index);
 
-	return entry->size >= LARGE_FILE_SIZE && entry->stored == entry->size &&
+	return entry->size >= LARGE_FILE_SIZE && !entry_is_sparse(entry) &&
 	       parcel_sends(&intake->parcel, index);
 }
 

@@ -61,6 +61,11 @@ static inline bool entry_is_folder(const struct entry *entry)
 	return entry->kind == ENTRY_WAY || entry->kind == ENTRY_FOLDER;
 }
 
+static inline bool entry_is_sparse(const struct entry *entry)
+{
+	return entry->stored < entry->size;
+}
+
 static inline struct range entry_pieces(const struct entry *entry)
 {
 	return (struct range){entry->first_piece, entry->first_piece + piece_count(entry->size)};

@@ -99,7 +99,8 @@ static bool series_is_sound(const struct manifest *manifest)
 	if (series->id == 0)
 		return series->offset == 0 && !series->more;
 	return manifest_first_item(manifest) == manifest->count - 1 && manifest->files == 1 &&
-	       manifest->holes.count == 0;
+	       manifest->holes.count == 0 &&
+	       !entry_is_sparse(&manifest->entries[manifest->count - 1]);
 }
 
 bool manifest_decode(struct manifest *manifest, struct reader *reader, struct error *error)
