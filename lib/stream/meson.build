@@ -1,0 +1,16 @@
+engine_sources += files(
+  'association.c',
+  'dial.c',
+  'admit.c',
+  'failover.c',
+  'input.c',
+  'offer.c',
+  'output.c',
+  'packer.c',
+  'path.c',
+  'record.c',
+  'reorder.c',
+  'scheduler.c',
+  'stream.c',
+  'streams.c',
+)

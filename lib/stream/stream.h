@@ -16,12 +16,14 @@
 
 #define STREAM_MESSAGE_MAX (1024 * 1024)	 /* of a Send */
 #define STREAM_TRANSFER_MAX (1024 * 1024 * 1024) /* of a Write or Read */
+#define STREAMS_MAX 65536			 /* open at once between two lcores */
 
 enum stream_service {
 	SERVICE_CAST = 1,
 	SERVICE_TRANSFER,
 	SERVICE_PERF,
 	SERVICE_TUNNEL,
+	SERVICE_END,
 };
 
 enum stream_priority {

@@ -1,0 +1,119 @@
+/*
+ * Which path gets the next train: of those with room, the one where it will arrive first.
+ *
+ * TCP's queues are short, so the best path is often full while a slower one has room. The slower
+ * one may then take only what will arrive within a small lag of the best. More would hold up the
+ * end of a message, and use up the stream's credit while the receiver waits for it.
+ */
+#include <math.h>
+
+#include "stream/stream_private.h"
+
+#define LAG_MAX_NS (5 * MILLISECOND_NS)
+#define LAG_MAX_BYTES (STREAM_WINDOW / 4.0)
+#define UNMEASURED_RATE_BPS 100e6
+#define DIRECT_QUEUE_NS (500 * MICROSECOND_NS)
+#define URGENT_QUEUE_BYTES (256 * 1024)
+#define CANDIDATES_MAX (2 * PORTS_MAX)
+
+struct candidate {
+	struct path *path;
+	double bytes_per_ns;
+	double arrival_ns; /* from now, of one more packet */
+	size_t unsent;
+};
+
+static struct candidate assess(struct path *path, const struct tcp_info *info, size_t bytes)
+{
+	double rate_bps = info->rate_bps > 0 ? (double)info->rate_bps : UNMEASURED_RATE_BPS;
+	double bytes_per_ns = rate_bps / 8 / SECOND_NS;
+	double one_way_ns = (double)info->min_rtt_ns / 2;
+	/* Of what is unacknowledged, half a round trip's worth has arrived already. */
+	double cleared_ns =
+		(double)(info->written - info->acknowledged) / bytes_per_ns - one_way_ns;
+
+	bytes = MIN(bytes, tcp_mss(mpa_tcp(path->mpa)));
+	return (struct candidate){
+		.path = path,
+		.bytes_per_ns = bytes_per_ns,
+		.arrival_ns = MAX(cleared_ns, one_way_ns) + (double)bytes / bytes_per_ns,
+		.unsent = info->written - info->sent,
+	};
+}
+
+static size_t find_candidates(struct association *association, const struct demand *demand,
+			      struct candidate candidates[CANDIDATES_MAX])
+{
+	size_t limit =
+		demand->path_limit > 0 ? MIN(demand->path_limit, CANDIDATES_MAX) : CANDIDATES_MAX;
+	size_t count = 0;
+	struct path *path;
+
+	TAILQ_FOREACH(path, &association->paths, link) {
+		struct tcp_info info = path_observe(path);
+
+		if (path->state == PATH_UP && count < limit)
+			candidates[count++] = assess(path, &info, demand->bytes);
+	}
+	return count;
+}
+
+static size_t room_in_queue(const struct candidate *candidate, size_t queue_bytes)
+{
+	return queue_bytes - MIN(candidate->unsent, queue_bytes);
+}
+
+static struct choice choice_of(const struct candidate *candidate, double deadline_ns, bool earliest)
+{
+	size_t in_time = (size_t)((deadline_ns - candidate->arrival_ns) * candidate->bytes_per_ns);
+	size_t paced = mpa_room(candidate->path->mpa);
+
+	if (!earliest)
+		paced = MIN(paced, in_time);
+
+	size_t direct =
+		room_in_queue(candidate, (size_t)(candidate->bytes_per_ns * DIRECT_QUEUE_NS));
+	size_t urgent = room_in_queue(candidate, URGENT_QUEUE_BYTES);
+
+	direct = earliest ? MAX(paced, direct) : paced;
+	return (struct choice){
+		.path = candidate->path,
+		.earliest = earliest,
+		.room = {paced, direct, earliest ? MAX(direct, urgent) : paced},
+	};
+}
+
+bool scheduler_choose(struct association *association, const struct demand *demand,
+		      struct choice *choice)
+{
+	struct candidate candidates[CANDIDATES_MAX];
+	size_t count = find_candidates(association, demand, candidates);
+	double earliest_ns = INFINITY;
+	double bytes_per_ns = 0;
+
+	if (count == 0)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		earliest_ns = MIN(earliest_ns, candidates[i].arrival_ns);
+		bytes_per_ns += candidates[i].bytes_per_ns;
+	}
+
+	double deadline_ns = earliest_ns + MIN(LAG_MAX_NS, LAG_MAX_BYTES / bytes_per_ns);
+	double chosen_ns = deadline_ns;
+
+	for (size_t i = 0; i < count; i++) {
+		double arrival_ns = candidates[i].arrival_ns;
+
+		if (arrival_ns >= chosen_ns)
+			continue;
+
+		struct choice option =
+			choice_of(&candidates[i], deadline_ns, arrival_ns <= earliest_ns);
+
+		if (option.room[demand->push] > 0) {
+			*choice = option;
+			chosen_ns = arrival_ns;
+		}
+	}
+	return chosen_ns < deadline_ns;
+}

@@ -1,0 +1,174 @@
+/* One lcore's associations, by peer. */
+#include "base/memory.h"
+#include "stream/stream_private.h"
+
+static const struct counter_table stream_counters = COUNTER_TABLE("stream", STREAM_COUNTERS);
+
+static struct peer *find_peer(const struct streams *streams, const char *name)
+{
+	struct peer *peer;
+
+	HASH_FIND_STR(streams->peers, name, peer);
+	return peer;
+}
+
+static struct association *first_with(const struct streams *streams, const char *name)
+{
+	const struct peer *peer = find_peer(streams, name);
+
+	return peer != NULL ? TAILQ_FIRST(&peer->associations) : NULL;
+}
+
+void peer_enlist(struct association *association)
+{
+	const char *name = association_peer(association);
+	struct peer *peer = find_peer(association->streams, name);
+
+	if (peer == NULL) {
+		peer = NEW(struct peer);
+		memcpy(peer->name, name, sizeof(peer->name));
+		TAILQ_INIT(&peer->associations);
+		HASH_ADD_STR(association->streams->peers, name, peer);
+	}
+	association->peer = peer;
+	TAILQ_INSERT_HEAD(&peer->associations, association, peer_link);
+}
+
+void peer_delist(struct association *association)
+{
+	struct peer *peer = association->peer;
+
+	if (peer == NULL)
+		return;
+	association->peer = NULL;
+	TAILQ_REMOVE(&peer->associations, association, peer_link);
+	if (TAILQ_EMPTY(&peer->associations)) {
+		HASH_DEL(association->streams->peers, peer);
+		free(peer);
+	}
+}
+
+/* When both ends open at once there are two, and either serves. */
+struct association *peer_association(struct streams *streams, const char *name, uint8_t home)
+{
+	const struct neighbour *neighbour = neighbours_find(streams->neighbours, name);
+	unsigned int owner = neighbour != NULL ? home % neighbour->owner_count : 0;
+	struct association *association = first_with(streams, name);
+
+	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
+		if (association->peer_owner == owner && !TAILQ_EMPTY(&association->paths))
+			return association;
+	association = dial_association(streams, name, owner);
+	if (neighbour == NULL)
+		association_fail(association, "is not a neighbour of this node");
+	return association;
+}
+
+void peer_restarted(struct streams *streams, const char *name, uint64_t incarnation)
+{
+	for (struct association *each = first_with(streams, name), *next; each; each = next) {
+		next = TAILQ_NEXT(each, peer_link);
+		if (each->keyed && each->peer_incarnation != incarnation)
+			association_fail(each, "has restarted");
+	}
+}
+
+static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *neighbour,
+			 bool present)
+{
+	struct streams *streams = CONTAINER_OF(watch, struct streams, watch);
+	struct association *next;
+
+	if (present)
+		peer_restarted(streams, neighbour->name, neighbour->incarnation);
+	for (struct association *each = first_with(streams, neighbour->name); each; each = next) {
+		next = TAILQ_NEXT(each, peer_link);
+		if (present)
+			dial_missing_paths(each);
+		else if (!each->keyed || each->peer_incarnation == neighbour->incarnation)
+			association_fail(each, "has gone");
+	}
+}
+
+struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
+			    const struct secret *cluster_key)
+{
+	struct streams *streams = NEW(struct streams);
+
+	handshake_prepare();
+	streams->net = net;
+	streams->loop = net_loop(net);
+	streams->tcp = tcp;
+	streams->neighbours = neighbours;
+	streams->cluster_key = *cluster_key;
+	streams->counters = counters_of(&streams->loop->counters, &stream_counters);
+	TAILQ_INIT(&streams->strangers);
+	streams->listener =
+		tcp_listen(tcp, STREAM_TCP_PORT + net_owner(net), admit_connection, streams);
+	streams->watch.changed = on_neighbour;
+	neighbours_watch(neighbours, &streams->watch);
+	return streams;
+}
+
+void streams_free(struct streams *streams)
+{
+	struct association *association, *next_association;
+	struct path *path, *next_path;
+
+	HASH_ITER(hh, streams->associations, association, next_association)
+		association_free(association);
+	TAILQ_FOREACH_SAFE(path, &streams->strangers, link, next_path)
+		path_close(path, mpa_abort);
+	neighbours_unwatch(streams->neighbours, &streams->watch);
+	tcp_unlisten(streams->listener);
+	secret_wipe(&streams->cluster_key);
+	free(streams);
+}
+
+void streams_serve(struct streams *streams, enum stream_service service,
+		   void (*accept)(void *context, struct stream *stream), void *context)
+{
+	streams->services[service] = (struct service){accept, context};
+}
+
+static struct path_report report_path(const struct path *path)
+{
+	static const char *const states[] = {
+		[PATH_OPENING] = "opening",
+		[PATH_UP] = "up",
+		[PATH_SILENT] = "silent",
+	};
+
+	return (struct path_report){
+		.port = path->endpoint.port,
+		.address = path->endpoint.address,
+		.in_udp = tcp_peer(mpa_tcp(path->mpa))->in_udp,
+		.state = states[path->state],
+		.tcp = tcp_info(mpa_tcp(path->mpa)),
+		.received = path->received,
+	};
+}
+
+void streams_report(const struct streams *streams,
+		    void (*each)(void *context, const struct association_report *report),
+		    void *context)
+{
+	struct association *association, *next;
+	const struct path *path;
+
+	HASH_ITER(hh, streams->associations, association, next) {
+		if (association->peer == NULL)
+			continue;
+
+		struct association_report report = {
+			.peer = association->peer->name,
+			.peer_owner = association->peer_owner,
+			.stream_count = HASH_COUNT(association->by_id),
+		};
+
+		TAILQ_FOREACH(path, &association->paths, link)
+			if (!path->unproven && report.path_count < ARRAY_SIZE(report.paths))
+				report.paths[report.path_count++] = report_path(path);
+		each(context, &report);
+	}
+}
