@@ -155,7 +155,7 @@ static void on_silence_check(void *context)
 }
 
 /* With one path there is nowhere else to go. */
-void failover_on_send(struct association *association)
+void failover_watch(struct association *association)
 {
 	if (!timer_is_set(&association->silence) &&
 	    TAILQ_FIRST(&association->paths) != TAILQ_LAST(&association->paths, path_list))

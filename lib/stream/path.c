@@ -42,6 +42,7 @@ void path_up(struct path *path)
 {
 	path->streams->counters[STREAM_PATHS]++;
 	note_progress(path);
+	failover_watch(path->association);
 }
 
 static void leave_association(struct path *path)
@@ -98,7 +99,7 @@ uint64_t path_send(struct path *path, struct rte_mbuf *fpdus)
 	uint64_t end = path_observe(path).written + fpdus->data_len;
 
 	mpa_send(path->mpa, fpdus);
-	failover_on_send(path->association);
+	failover_watch(path->association);
 	return end;
 }
 

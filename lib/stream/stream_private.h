@@ -312,7 +312,8 @@ void failover_send(struct path *path, struct rte_mbuf *train);
 bool failover_has_room(const struct association *association);
 void failover_on_record(struct association *association);
 void failover_on_ack(struct association *association, uint64_t received);
-void failover_on_send(struct association *association);
+/* Looks out for silent paths, for as long as any has bytes under way. */
+void failover_watch(struct association *association);
 void failover_forget_path(struct path *path);
 /* Sends again what lost or silent paths hold. */
 void failover_rescue(struct association *association);
