@@ -38,6 +38,39 @@ void print_ports(FILE *out, const json_t *result)
 	table_print(out, columns, json_object_get(result, "ports"));
 }
 
+/* A row for each path, which repeats its association. */
+void print_streams(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"PEER", "peer", CELL_TEXT},
+		{"LCORE", "lcore", CELL_COUNT},
+		{"STREAMS", "streams", CELL_COUNT},
+		{"PORT", "port", CELL_TEXT},
+		{"STATE", "state", CELL_TEXT},
+		{"RATE", "rate_bps", CELL_RATE},
+		{"RTT", "rtt_seconds", CELL_DURATION},
+		{"LOSS", "loss", CELL_PERCENT},
+		{"SHARE", "share", CELL_PERCENT},
+		{"SENT", "sent_bytes", CELL_SIZE},
+		{"RECEIVED", "received_bytes", CELL_SIZE},
+		{0},
+	};
+	json_t *rows = json_array();
+	json_t *association, *path;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(result, "associations"), i, association) {
+		json_array_foreach(json_object_get(association, "paths"), j, path) {
+			json_t *row = json_copy(association);
+
+			json_object_update(row, path);
+			json_array_append_new(rows, row);
+		}
+	}
+	table_print(out, columns, rows);
+	json_decref(rows);
+}
+
 void print_casts(FILE *out, const json_t *result)
 {
 	static const struct column columns[] = {

@@ -3,13 +3,21 @@
 #include "command/commands.h"
 
 static command_fn *const functions[COMMAND_COUNT] = {
-	[COMMAND_CAST] = command_transfer,	   [COMMAND_COPY] = command_transfer,
-	[COMMAND_SHOW_NODES] = command_show_nodes, [COMMAND_SHOW_PORTS] = command_show_ports,
-	[COMMAND_SHOW_CASTS] = command_show_casts, [COMMAND_SHOW_COUNTERS] = command_show_counters,
-	[COMMAND_SHOW_POOLS] = command_show_pools, [COMMAND_WAIT_NODES] = command_wait_nodes,
-	[COMMAND_FORGET] = command_forget,	   [COMMAND_DOCTOR] = command_doctor,
-	[COMMAND_PERF_SEND] = command_perf,	   [COMMAND_PERF_WRITE] = command_perf,
-	[COMMAND_PERF_READ] = command_perf,	   [COMMAND_PERF_PING] = command_perf,
+	[COMMAND_CAST] = command_transfer,
+	[COMMAND_COPY] = command_transfer,
+	[COMMAND_SHOW_NODES] = command_show_nodes,
+	[COMMAND_SHOW_PORTS] = command_show_ports,
+	[COMMAND_SHOW_STREAMS] = command_show_streams,
+	[COMMAND_SHOW_CASTS] = command_show_casts,
+	[COMMAND_SHOW_COUNTERS] = command_show_counters,
+	[COMMAND_SHOW_POOLS] = command_show_pools,
+	[COMMAND_WAIT_NODES] = command_wait_nodes,
+	[COMMAND_FORGET] = command_forget,
+	[COMMAND_DOCTOR] = command_doctor,
+	[COMMAND_PERF_SEND] = command_perf,
+	[COMMAND_PERF_WRITE] = command_perf,
+	[COMMAND_PERF_READ] = command_perf,
+	[COMMAND_PERF_PING] = command_perf,
 	[COMMAND_RPING] = command_rping,
 };
 

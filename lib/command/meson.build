@@ -13,6 +13,7 @@ engine_sources += files(
   'show_counters.c',
   'show_nodes.c',
   'show_ports.c',
+  'show_streams.c',
   'survey.c',
   'transfer.c',
   'transfer_json.c',

@@ -124,6 +124,9 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_SHOW_NODES] = {"show nodes", .summary = "list this node and all that it has seen"},
 	[COMMAND_SHOW_PORTS] = {"show ports", .summary = "list this node's ports"},
+	[COMMAND_SHOW_STREAMS] = {
+		"show streams", .summary = "list the paths to other nodes, with rate, delay and loss",
+	},
 	[COMMAND_SHOW_CASTS] = {"show casts", .summary = "list the casts and copies that are running"},
 	[COMMAND_SHOW_COUNTERS] = {
 		"show counters", "list the counters, summed over lcores",
