@@ -24,7 +24,7 @@ void admit_connection(void *context, struct tcp_connection *connection)
 	path->mpa = mpa_accept(streams->net, connection, &path_handlers, path);
 }
 
-static enum verdict start_association(struct path *path, const struct offer *offer)
+static enum verdict start_association(struct path *path, const struct path_offer *offer)
 {
 	struct association *association = association_new(path->streams, &offer->parties, false);
 
@@ -45,9 +45,9 @@ static enum verdict judge(struct path *path, const struct mpa_startup *request)
 {
 	struct streams *streams = path->streams;
 	struct association *association;
-	struct offer offer = {0};
+	struct path_offer offer = {0};
 
-	if (!offer_decode(request, &offer))
+	if (!path_offer_decode(request, &offer))
 		return VERDICT_NOT_UNDERSTOOD;
 	if (strcmp(offer.parties.responder, neighbours_own_name(streams->neighbours)) != 0)
 		return VERDICT_WRONG_NODE;
@@ -64,7 +64,7 @@ static enum verdict judge(struct path *path, const struct mpa_startup *request)
 void admit_on_request(struct path *path, const struct mpa_startup *request)
 {
 	struct streams *streams = path->streams;
-	struct answer answer = {.verdict = judge(path, request)};
+	struct path_answer answer = {.verdict = judge(path, request)};
 	const struct association *association = path->association;
 
 	if (association != NULL && !association->keyed) {
@@ -72,7 +72,7 @@ void admit_on_request(struct path *path, const struct mpa_startup *request)
 		answer.flight = reader_of(association->flight.data, association->flight.length);
 	}
 
-	struct mpa_startup reply = answer_encode(&answer);
+	struct mpa_startup reply = path_answer_encode(&answer);
 
 	mpa_reply(path->mpa, &reply);
 	if (association == NULL) {

@@ -23,12 +23,12 @@ static void dial_link(struct association *association, const struct neighbour_li
 		.in_udp = !link->speaks_tcp,
 		.mtu = link->mtu,
 	};
-	struct offer offer = {.parties = association->parties};
+	struct path_offer offer = {.parties = association->parties};
 
 	if (!association->keyed)
 		offer.flight = reader_of(association->flight.data, association->flight.length);
 
-	struct mpa_startup request = offer_encode(&offer);
+	struct mpa_startup request = path_offer_encode(&offer);
 	struct path *path = path_new(streams, &link->endpoint);
 
 	path->mpa =
@@ -85,7 +85,7 @@ struct association *dial_association(struct streams *streams, const char *name, 
 	return association;
 }
 
-static bool finish_handshake(struct association *association, const struct answer *answer)
+static bool finish_handshake(struct association *association, const struct path_answer *answer)
 {
 	struct writer finished = {0};
 
@@ -139,9 +139,9 @@ static void on_refusal(struct path *path, enum verdict verdict)
 void dial_on_reply(struct path *path, const struct mpa_startup *reply)
 {
 	struct association *association = path->association;
-	struct answer answer;
+	struct path_answer answer;
 
-	if (!answer_decode(reply, &answer)) {
+	if (!path_answer_decode(reply, &answer)) {
 		on_refusal(path, VERDICT_NOT_UNDERSTOOD);
 	} else if (answer.verdict != VERDICT_ACCEPTED) {
 		on_refusal(path, answer.verdict);

@@ -51,7 +51,7 @@ static bool frames_alike(const struct mpa_startup *startup)
 	return startup->crc && !startup->markers && !startup->enhanced;
 }
 
-struct mpa_startup offer_encode(const struct offer *offer)
+struct mpa_startup path_offer_encode(const struct path_offer *offer)
 {
 	struct writer writer = {0};
 
@@ -61,7 +61,7 @@ struct mpa_startup offer_encode(const struct offer *offer)
 	return startup_of(&writer);
 }
 
-bool offer_decode(const struct mpa_startup *request, struct offer *offer)
+bool path_offer_decode(const struct mpa_startup *request, struct path_offer *offer)
 {
 	struct reader reader = reader_of(request->private_data, request->private_length);
 	struct parties *parties = &offer->parties;
@@ -78,7 +78,7 @@ bool offer_decode(const struct mpa_startup *request, struct offer *offer)
 	return !reader.failed && text_check_node_name(parties->initiator, &error);
 }
 
-struct mpa_startup answer_encode(const struct answer *answer)
+struct mpa_startup path_answer_encode(const struct path_answer *answer)
 {
 	struct writer writer = {0};
 
@@ -93,7 +93,7 @@ struct mpa_startup answer_encode(const struct answer *answer)
 	return reply;
 }
 
-bool answer_decode(const struct mpa_startup *reply, struct answer *answer)
+bool path_answer_decode(const struct mpa_startup *reply, struct path_answer *answer)
 {
 	struct reader reader = reader_of(reply->private_data, reply->private_length);
 

@@ -18,7 +18,7 @@ struct parties {
 };
 
 /* In the MPA Request. */
-struct offer {
+struct path_offer {
 	struct parties parties;
 	struct reader flight; /* the ClientHello, or nothing once the initiator has keys */
 };
@@ -33,7 +33,7 @@ enum verdict {
 };
 
 /* In the MPA Reply. */
-struct answer {
+struct path_answer {
 	enum verdict verdict;
 	uint64_t incarnation;
 	struct reader flight; /* the responder's, or nothing once it has keys */
@@ -47,10 +47,10 @@ struct greeting {
 };
 
 /* A decoded flight points into what was decoded. */
-struct mpa_startup offer_encode(const struct offer *offer);
-bool offer_decode(const struct mpa_startup *request, struct offer *offer);
-struct mpa_startup answer_encode(const struct answer *answer);
-bool answer_decode(const struct mpa_startup *reply, struct answer *answer);
+struct mpa_startup path_offer_encode(const struct path_offer *offer);
+bool path_offer_decode(const struct mpa_startup *request, struct path_offer *offer);
+struct mpa_startup path_answer_encode(const struct path_answer *answer);
+bool path_answer_decode(const struct mpa_startup *reply, struct path_answer *answer);
 void greeting_encode(const struct greeting *greeting, struct writer *ulpdu);
 bool greeting_decode(const uint8_t *ulpdu, size_t length, struct greeting *greeting);
 

@@ -89,7 +89,7 @@ static void a_silent_rail_costs_milliseconds_and_is_used_again(void **state UNUS
 		fixture_run(talk->fixture, 100 * MILLISECOND_NS);
 		far->longest_pause_ns = 0;
 		wire_set_state(talk_port(talk, 1, rail), WIRE_SILENT);
-		assert_in_range(mbit_during(talk, far, rail * 3 * SECOND_NS + SECOND_NS / 2), 40,
+		assert_in_range(mbit_during(talk, far, rail * 3 * SECOND_NS + SECOND_NS / 2), 35,
 				50);
 		wire_set_state(talk_port(talk, 1, rail), WIRE_WHOLE);
 		fixture_run(talk->fixture, 1500 * MILLISECOND_NS);

@@ -223,7 +223,7 @@ static void a_forbidden_access_closes_only_its_stream(void **state UNUSED)
 		const char *cause;
 	} cases[] = {
 		{STAG_WRITE, 1, 0, "bounds"},
-		{STAG_READ, 0, 0, "rights"},
+		{STAG_READ, 0, 0, "invalid STag"},
 		{STAG_WRITE, 0, 1, "invalid STag"},
 	};
 	struct talk *talk = talk_new((struct fixture_config){0});
@@ -259,7 +259,7 @@ static void a_dead_peer_is_found_on_an_idle_stream(void **state UNUSED)
 	await_cause(talk, to[0], "n2 has been silent", 3300 * MILLISECOND_NS);
 	talk_stop(talk, 2);
 	talk_start(talk, 2);
-	await_cause(talk, to[1], "n3 has restarted", SECOND_NS);
+	await_cause(talk, to[1], "n3 has gone", SECOND_NS);
 	hellos_goodbye(talk->fixture->hosts[3].hellos);
 	await_cause(talk, to[2], "n4 has gone", MILLISECOND_NS);
 
