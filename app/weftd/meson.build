@@ -1,1 +1,1 @@
-weftd = executable('weftd', 'arguments.c', 'main.c', 'serve.c', dependencies: engine, build_by_default: false)
+weftd = executable('weftd', 'arguments.c', 'main.c', 'serve.c', dependencies: engine, install: true)
