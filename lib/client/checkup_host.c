@@ -45,6 +45,15 @@ static void check_offload(const struct probe *probe, const char *name, uint32_t 
 	checkup_remedy(probe->findings, "ethtool -K %s %s on", name, feature);
 }
 
+/* Trains cross a veth whole, so it needs no GRO, and has it off by default. */
+static bool is_veth(const struct probe *probe, const char *name)
+{
+	struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+	struct ifreq request = {.ifr_data = (char *)&info};
+
+	return ask(probe, name, SIOCETHTOOL, &request) && strcmp(info.driver, "veth") == 0;
+}
+
 static void check_raw_rights(const struct probe *probe, const char *name)
 {
 	int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
@@ -112,7 +121,9 @@ static void check_interface(struct probe *probe, const struct pipeline_port *por
 	if (port->address.address != 0 || !ask(probe, name, SIOCGIFADDR, &(struct ifreq){0}))
 		check_raw_rights(probe, name);
 	check_offload(probe, name, ETHTOOL_GTXCSUM, "tx", "trains are sent packet by packet");
-	check_offload(probe, name, ETHTOOL_GGRO, "gro", "a card hands up each packet alone");
+	if (!is_veth(probe, name))
+		check_offload(probe, name, ETHTOOL_GGRO, "gro",
+			      "a card hands up each packet alone");
 }
 
 static void check_card(struct probe *probe, const char *folder, const char *address)
