@@ -28,16 +28,18 @@ json_t *run_perf(struct job *job)
 
 void print_perf(FILE *out, const json_t *result)
 {
-	static const struct column rates[] = {
+	const json_t *rows = json_object_get(result, "results");
+	const json_t *first = json_array_get(rows, 0);
+	const struct column rates[] = {
 		{"SIZE", "size", CELL_SIZE},
 		{"MESSAGES", "messages", CELL_COUNT},
 		{"TIME", "seconds", CELL_DURATION},
 		{"PER SECOND", "messages_per_second", CELL_COUNT},
 		{"RATE", "rate_bps", CELL_RATE},
+		{json_object_get(first, "longest_pause_seconds") ? "LONGEST PAUSE" : NULL,
+		 "longest_pause_seconds", CELL_DURATION},
 		{0},
 	};
-	const json_t *rows = json_object_get(result, "results");
-	const json_t *first = json_array_get(rows, 0);
 	const struct column round_trips[] = {
 		{"SIZE", "size", CELL_SIZE},
 		{"ROUND TRIPS", "messages", CELL_COUNT},

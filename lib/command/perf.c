@@ -74,6 +74,7 @@ static json_t *sum_up(struct sweep *sweep)
 
 		sum->messages += result->messages;
 		sum->elapsed_ns = MAX(sum->elapsed_ns, result->elapsed_ns);
+		sum->longest_pause_ns = MAX(sum->longest_pause_ns, result->longest_pause_ns);
 		histogram_merge(&sum->round_trips, &result->round_trips);
 	}
 
@@ -84,6 +85,9 @@ static json_t *sum_up(struct sweep *sweep)
 		per_second(sum->messages * size * 8, sum->elapsed_ns), "bulk_rate_bps",
 		sum->bulk_ns > 0 ? per_second(sum->bulk_bytes * 8, sum->bulk_ns) : NULL);
 
+	if (sweep->shares[0].request.mode == PERF_SEND)
+		json_object_set_new(row, "longest_pause_seconds",
+				    json_seconds(sum->longest_pause_ns));
 	if (sum->round_trips.count > 0)
 		add_round_trips(row, &sum->round_trips);
 	return row;

@@ -114,7 +114,7 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 		.skip_sync = setup->skip_sync,
 		.simulated = setup->simulated,
 	});
-	lcore->perf = perf_responder_new(lcore->streams);
+	lcore->perf = perf_responder_new(lcore->loop, lcore->streams);
 	build_listeners(lcore, pipeline);
 }
 

@@ -1,5 +1,4 @@
 /* The end that measures. Each of its streams is a probe. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -153,6 +152,8 @@ static void take_tally(struct probe *probe, const struct perf_tally *tally)
 	} else {
 		result->messages += probe->begun;
 		result->elapsed_ns = elapsed_ns;
+		result->longest_pause_ns =
+			MAX(result->longest_pause_ns, rte_be_to_cpu_64(tally->longest_pause_ns));
 	}
 	stream_close(probe->stream);
 	probe->stream = NULL;

@@ -26,15 +26,16 @@ static inline size_t perf_size_max(enum perf_mode mode)
 
 struct perf_responder;
 
-struct perf_responder *perf_responder_new(struct streams *streams);
+struct perf_responder *perf_responder_new(struct loop *loop, struct streams *streams);
 /* Before streams_free(). */
 void perf_responder_free(struct perf_responder *responder);
 
 struct perf_result {
-	struct error error;  /* empty if it worked */
-	uint64_t messages;   /* that arrived; for pings, round trips */
-	uint64_t elapsed_ns; /* from when all streams were open until the last had arrived */
-	uint64_t bulk_bytes; /* that arrived on the bulk stream, which may end later */
+	struct error error;	   /* empty if it worked */
+	uint64_t messages;	   /* that arrived; for pings, round trips */
+	uint64_t elapsed_ns;	   /* from when all streams were open until the last had arrived */
+	uint64_t longest_pause_ns; /* between two Sends of a stream, as they arrived */
+	uint64_t bulk_bytes;	   /* that arrived on the bulk stream, which may end later */
 	uint64_t bulk_ns;
 	struct histogram round_trips;
 };

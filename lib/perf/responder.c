@@ -11,9 +11,12 @@ struct guest {
 	enum perf_mode mode;
 	size_t size; /* 0 until the setup has come */
 	uint64_t sends;
+	uint64_t last_send_ns;
+	uint64_t longest_pause_ns;
 };
 
 struct perf_responder {
+	struct loop *loop;
 	struct streams *streams;
 	LIST_HEAD(, guest) guests;
 	/* All guests share it, so that memory doesn't grow with their number. */
@@ -77,6 +80,18 @@ static void set_up(struct guest *guest, const struct perf_setup *setup, size_t l
 	perf_send(guest->stream, &ready, sizeof(ready));
 }
 
+static void take_send(struct guest *guest, const uint8_t *data)
+{
+	uint64_t now_ns = loop_now_ns(guest->responder->loop);
+
+	if (guest->sends++ > 0)
+		guest->longest_pause_ns =
+			MAX(guest->longest_pause_ns, now_ns - guest->last_send_ns);
+	guest->last_send_ns = now_ns;
+	if (guest->mode == PERF_PING)
+		perf_send(guest->stream, data, guest->size);
+}
+
 static void receive(void *context, const uint8_t *data, size_t length)
 {
 	struct guest *guest = context;
@@ -84,11 +99,10 @@ static void receive(void *context, const uint8_t *data, size_t length)
 	if (guest->size == 0) {
 		set_up(guest, (const struct perf_setup *)data, length);
 	} else if (length == guest->size) {
-		guest->sends++;
-		if (guest->mode == PERF_PING)
-			perf_send(guest->stream, data, length);
+		take_send(guest, data);
 	} else if (length == 0) {
-		struct perf_tally tally = {rte_cpu_to_be_64(guest->sends)};
+		struct perf_tally tally = {rte_cpu_to_be_64(guest->sends),
+					   rte_cpu_to_be_64(guest->longest_pause_ns)};
 
 		perf_send(guest->stream, &tally, sizeof(tally));
 	} else {
@@ -113,10 +127,11 @@ static void welcome(void *context, struct stream *stream)
 	stream_adopt(stream, &handlers, guest);
 }
 
-struct perf_responder *perf_responder_new(struct streams *streams)
+struct perf_responder *perf_responder_new(struct loop *loop, struct streams *streams)
 {
 	struct perf_responder *responder = NEW(struct perf_responder);
 
+	responder->loop = loop;
 	responder->streams = streams;
 	streams_serve(streams, SERVICE_PERF, welcome, responder);
 	return responder;

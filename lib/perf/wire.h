@@ -23,8 +23,9 @@ static_assert(sizeof(struct perf_ready) == 4, "wire format");
 
 struct perf_tally {
 	rte_be64_t sends; /* of the agreed size */
+	rte_be64_t longest_pause_ns;
 } PACKED;
-static_assert(sizeof(struct perf_tally) == 8, "wire format");
+static_assert(sizeof(struct perf_tally) == 16, "wire format");
 
 static inline void perf_send(struct stream *stream, const void *data, size_t length)
 {
