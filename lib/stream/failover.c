@@ -1,6 +1,6 @@
 /*
  * Trains are kept until the peer acknowledges their records, because what TCP acknowledges may
- * still be refused, or be lost with its connection. When a path goes silent or is lost, its trains
+ * still be refused, or be lost with its connection. When a path is late, silent or lost, its trains
  * go out on another as they are.
  */
 #include "base/memory.h"
@@ -20,6 +20,7 @@ static void send_retained(struct retained *retained, struct path *path)
 {
 	rte_mbuf_refcnt_update(retained->mbuf, 1);
 	retained->path = path;
+	retained->sent_ns = loop_now_ns(path->streams->loop);
 	retained->path_end = path_send(path, retained->mbuf);
 }
 
@@ -101,12 +102,17 @@ void failover_forget_path(struct path *path)
 	strand(path->association);
 }
 
-static bool is_stranded(const struct retained *retained)
+/* Late is judged by the best path, which is what the receiver's other data is waiting on. */
+static bool needs_rescue(const struct retained *retained, const struct path *best, uint64_t late_ns)
 {
 	const struct path *path = retained->path;
 
-	return path == NULL ||
-	       (path->state == PATH_SILENT && retained->path_end > path->acknowledged);
+	if (path == NULL)
+		return true;
+	if (path == best || retained->path_end <= path->acknowledged)
+		return false;
+	return path->state == PATH_SILENT ||
+	       loop_now_ns(path->streams->loop) - retained->sent_ns > late_ns;
 }
 
 void failover_rescue(struct association *association)
@@ -115,13 +121,19 @@ void failover_rescue(struct association *association)
 	struct retained *retained;
 	struct choice choice;
 
+	if (!scheduler_choose(association, &demand, &choice))
+		return;
+
+	uint64_t late_ns =
+		SILENCE_MIN_NS + SILENCE_ROUND_TRIPS * tcp_info(mpa_tcp(choice.path->mpa)).rtt_ns;
+
 	STAILQ_FOREACH(retained, &association->retained, link) {
-		if (!is_stranded(retained))
+		if (!needs_rescue(retained, choice.path, late_ns))
 			continue;
-		if (!scheduler_choose(association, &demand, &choice))
-			return;
 		association_count(association, STREAM_RESENT_BYTES, retained->mbuf->data_len);
 		send_retained(retained, choice.path);
+		if (!scheduler_choose(association, &demand, &choice))
+			return;
 	}
 	association->stranded = false;
 }
@@ -150,8 +162,10 @@ static void on_silence_check(void *context)
 	TAILQ_FOREACH(path, &association->paths, link)
 		if (path->state != PATH_OPENING)
 			waiting |= check_silence(path);
-	if (waiting)
-		timer_set_after(&association->silence, SILENCE_CHECK_NS);
+	if (!waiting)
+		return;
+	timer_set_after(&association->silence, SILENCE_CHECK_NS);
+	failover_rescue(association);
 }
 
 /* With one path there is nowhere else to go. */

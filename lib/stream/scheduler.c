@@ -32,6 +32,9 @@ static struct candidate assess(struct path *path, const struct tcp_info *info, s
 	double cleared_ns =
 		(double)(info->written - info->acknowledged) / bytes_per_ns - one_way_ns;
 
+	/* Others' traffic shows only in the round trip, which is stale on an idle path. */
+	if (info->written > info->acknowledged)
+		cleared_ns = MAX(cleared_ns, (double)info->rtt_ns - one_way_ns);
 	bytes = MIN(bytes, tcp_mss(mpa_tcp(path->mpa)));
 	return (struct candidate){
 		.path = path,

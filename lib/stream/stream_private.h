@@ -139,6 +139,7 @@ struct retained {
 	struct rte_mbuf *mbuf;
 	uint64_t end_number; /* one past its last record */
 	struct path *path;   /* NULL if that is gone */
+	uint64_t sent_ns;
 	uint64_t path_end;   /* where it ends in the path's bytes */
 };
 
@@ -315,7 +316,7 @@ void failover_on_ack(struct association *association, uint64_t received);
 /* Looks out for silent paths, for as long as any has bytes under way. */
 void failover_watch(struct association *association);
 void failover_forget_path(struct path *path);
-/* Sends again what lost or silent paths hold. */
+/* Sends again what late, silent or lost paths hold. */
 void failover_rescue(struct association *association);
 
 /* input.c */
