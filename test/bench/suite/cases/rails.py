@@ -20,7 +20,7 @@ CONTROLS = "cubic", "bbr"
 SHARE_OF_LINKS = 0.88
 SHARE_OF_FAST_RAIL = 0.97
 
-CUTS = 30
+CUTS_PER_RUN = 10
 CUT_MBIT = 200
 CUT_AFTER_SECONDS = 0.5
 CUT_RUN_SECONDS = 2
@@ -147,7 +147,8 @@ def describe(pauses: Sequence[float]) -> str:
     return f"median {statistics.median(pauses) * 1000:.0f} ms, worst {max(pauses) * 1000:.0f} ms"
 
 
-def silent_rail(cuts: int, options: Options) -> Iterator[Row]:
+def silent_rail(options: Options) -> Iterator[Row]:
+    cuts = CUTS_PER_RUN * options.runs
     rails = [cut % 2 for cut in range(cuts)]
     with two_nodes([CUT_MBIT] * 2) as (net, cluster):
         outcomes = [weft_pause(net, cluster, rail, options.timeout) for rail in rails]
@@ -170,7 +171,7 @@ CASES = [
     Case("rails-1g-10m", "one stream on 1,000 + 10 Mbit/s", poor_rail),
     Case(
         "rails-silent",
-        f"the longest pause when one of two {CUT_MBIT} Mbit/s rails goes silent, {CUTS} times",
-        partial(silent_rail, CUTS),
+        f"the longest pause when one of two {CUT_MBIT} Mbit/s rails goes silent",
+        silent_rail,
     ),
 ]
