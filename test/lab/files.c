@@ -95,7 +95,7 @@ static void a_tree_is_repaired_from_files_that_receivers_have_closed(void **stat
 		struct lab_config config = typed_lab_config("switch:4");
 
 		config.seed = seed;
-		config.loss = 0.05;
+		config.link.loss = 0.05;
 		config.lcores = 1 + seed % 2;
 
 		struct scene *scene = begin_with(state, config);
@@ -103,7 +103,7 @@ static void a_tree_is_repaired_from_files_that_receivers_have_closed(void **stat
 		shell("mkdir -p d/{s,void}; fill d/big 3000000; fill all 1500000; split -b 5000 "
 		      "all d/s/\n"
 		      "truncate -s 9M d/sparse; spoil d/sparse 5000000 9; ln -s s/aa d/link");
-		run(scene, EXIT_OK, "cast d --fanout 1 --json");
+		run(scene, EXIT_WORKED, "cast d --fanout 1 --json");
 		assert_int_equal(json_integer_value(of_all(scene, "files")), 302);
 		shell("for n in n2 n3 n4; do same d $n/d; done");
 	}
@@ -117,7 +117,7 @@ static void each_receiver_is_told_apart_and_the_union_is_sent_once(void **state)
 	      "spoil n3/d/a 0 9; spoil n4/d/a 100000 9; rm n4/d/b; cp -a n4/d was");
 	for (int dry = 1; dry >= 0; dry--) {
 		shell("same was n4/d");
-		run(scene, EXIT_OK, dry ? "cast d --dry-run --json" : "cast d --json");
+		run(scene, EXIT_WORKED, dry ? "cast d --dry-run --json" : "cast d --json");
 		assert_int_equal(json_integer_value(of_all(scene, "moved_bytes")),
 				 2 * PIECE + 1000);
 		assert_true(json_is_false(of_node(scene, 0, "changed")));
@@ -129,7 +129,7 @@ static void each_receiver_is_told_apart_and_the_union_is_sent_once(void **state)
 		assert_says(of_node(scene, 2, "path"), "/n4/d");
 	}
 	shell("for n in n2 n3 n4; do same d $n/d; done");
-	run(scene, EXIT_OK, "cast d --json");
+	run(scene, EXIT_WORKED, "cast d --json");
 	assert_true(json_is_false(of_all(scene, "changed")));
 	assert_int_equal(json_integer_value(of_all(scene, "moved_bytes")), 0);
 }
@@ -151,7 +151,7 @@ static void a_receiver_that_restarts_joins_again_and_keeps_what_it_had(void **st
 	struct scene *scene = begin(state);
 
 	shell("fill f 10000000");
-	run(scene, EXIT_OK,
+	run(scene, EXIT_WORKED,
 	    "kill n3 --after 5s; revive n3 --after 5500ms; cast f --rate 10mbit --json");
 	assert_in_range(json_integer_value(of_all(scene, "moved_bytes")), 10000001, 16000000);
 	shell("for n in n2 n3 n4; do cmp f $n/f; done");
@@ -163,9 +163,9 @@ static void a_killed_sender_leaves_old_files_and_a_rerun_resumes(void **state)
 
 	shell("fill f 10000000; fill old 9; cp old n2/f");
 	typed_lab_expect(scene->typed, EXIT_FAILED, "kill n1 --after 600ms; cast f --rate 100mbit");
-	typed_lab_expect(scene->typed, EXIT_OK, "run 20s; revive n1; run 3s");
+	typed_lab_expect(scene->typed, EXIT_WORKED, "run 20s; revive n1; run 3s");
 	shell("cmp old n2/f; [ ! -e n3/f ]");
-	run(scene, EXIT_OK, "cast f --json");
+	run(scene, EXIT_WORKED, "cast f --json");
 	assert_in_range(json_integer_value(of_all(scene, "moved_bytes")), 1, 5000000);
 	shell("for n in n2 n3 n4; do cmp f $n/f; done");
 }
@@ -179,14 +179,14 @@ static void a_pull_lands_in_the_users_folder(void **state)
 	struct scene *scene = begin_with(state, config);
 
 	shell("mkdir -p n2/w/d/s; cd n2/w/d; fill big 3000000; fill s/f 9; ln -s s/f link");
-	run(scene, EXIT_OK, "copy n2:w/d/ here/now --dry-run --json");
+	run(scene, EXIT_WORKED, "copy n2:w/d/ here/now --dry-run --json");
 	assert_int_equal(json_array_size(of_all(scene, "moves")), 2);
-	run(scene, EXIT_OK, "copy n2:w/d/ here/now --json");
+	run(scene, EXIT_WORKED, "copy n2:w/d/ here/now --json");
 	assert_says(of_node(scene, 0, "path"), "/here/now/d");
 	shell("same n2/w/d here/now/d; [ \"$(ls -A here/now)\" = d ]; spoil n2/w/d/big 0 9");
-	run(scene, EXIT_OK, "copy n2:w/d here/now --json");
+	run(scene, EXIT_WORKED, "copy n2:w/d here/now --json");
 	assert_int_equal(json_integer_value(of_all(scene, "moved_bytes")), PIECE);
-	run(scene, EXIT_OK, "copy n2:w/d part --exclude big --json");
+	run(scene, EXIT_WORKED, "copy n2:w/d part --exclude big --json");
 	shell("same n2/w/d here/now/d; [ \"$(ls part/d | xargs)\" = 'link s' ]; [ -z \"$(ls n1/)\" "
 	      "]");
 }
@@ -212,11 +212,11 @@ static void the_result_says_what_set_the_pace(void **state)
 	struct scene *scene = begin(state);
 
 	shell("fill f 80000000");
-	run(scene, EXIT_OK, "cast f --to n2 --json");
+	run(scene, EXIT_WORKED, "cast f --to n2 --json");
 	assert_says(of_all(scene, "pace"), "link");
-	run(scene, EXIT_OK, "slow n3 --disk 5ms; cast f --to n3 --json");
+	run(scene, EXIT_WORKED, "slow n3 --disk 5ms; cast f --to n3 --json");
 	assert_says(of_all(scene, "pace"), "receiver_disk");
-	run(scene, EXIT_OK, "slow n1 --disk 5ms; cast f --to n4 --json");
+	run(scene, EXIT_WORKED, "slow n1 --disk 5ms; cast f --to n4 --json");
 	assert_says(of_all(scene, "pace"), "source_disk");
 }
 
