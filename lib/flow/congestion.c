@@ -27,8 +27,16 @@
 
 #define CROWDED_ROUNDS_TO_DIP 3
 #define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
-#define RIVAL_THRESHOLD 5  /* times a lone flow's queue, which it takes 25 of ours to reach */
-#define RIVAL_GAIN 1.75	   /* a share of 43%. From 2 on, two such flows would outbid each other */
+
+/*
+ * Traffic that doesn't yield to delay would starve the flow. A queue that dips don't remove is
+ * tolerated up to a bound, and one that never goes away is outbid. Many of our own flows would
+ * outbid each other without end, so that takes a queue that 25 of them would make.
+ */
+#define SUSPECT_QUEUES 2
+#define FIRM_QUEUES 4
+#define RIVAL_QUEUES 5
+#define RIVAL_GAIN 1.75 /* a share of 43% */
 
 #define PACING_GAIN 1.25
 #define START_PACING_GAIN 2.5
@@ -210,20 +218,29 @@ static double slack_ns(const struct congestion *congestion)
 	       (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
 }
 
-/* The queue held by traffic that doesn't yield to delay, or 0. */
-static double rival_queue_ns(const struct congestion *congestion)
+/* Whether an RTT shows more of a queue than this many times that of a lone flow. */
+static bool exceeds(const struct congestion *congestion, uint64_t rtt_ns, double queues)
 {
-	double queue_ns = (double)dip_floor_ns(&congestion->dip) - (double)congestion->base_rtt_ns;
-	double polite_ns = slack_ns(congestion) +
-			   RIVAL_THRESHOLD * own_queue_ns(congestion, congestion->peak_rate);
+	return (double)rtt_ns > (double)congestion->base_rtt_ns + slack_ns(congestion) +
+					queues * own_queue_ns(congestion, congestion->peak_rate);
+}
 
-	return queue_ns > polite_ns ? queue_ns : 0;
+/* The queue that the flow leaves to others before it yields. */
+static double tolerance_ns(const struct congestion *congestion)
+{
+	uint64_t floor_ns = dip_floor_ns(&congestion->dip);
+
+	if (exceeds(congestion, floor_ns, RIVAL_QUEUES))
+		return RIVAL_GAIN * (double)(floor_ns - congestion->base_rtt_ns);
+	if (exceeds(congestion, dip_depth_ns(&congestion->dip), SUSPECT_QUEUES))
+		return slack_ns(congestion) +
+		       FIRM_QUEUES * own_queue_ns(congestion, congestion->peak_rate);
+	return slack_ns(congestion);
 }
 
 static double target_queue_ns(const struct congestion *congestion)
 {
-	return own_queue_ns(congestion, congestion->rate) +
-	       MAX(slack_ns(congestion), RIVAL_GAIN * rival_queue_ns(congestion));
+	return own_queue_ns(congestion, congestion->rate) + tolerance_ns(congestion);
 }
 
 static bool is_window_limited(const struct congestion *congestion)
@@ -305,7 +322,8 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 	if (!urgent && !dip_is_due(dip, now_ns, standing_ns))
 		return;
 	dip_begin(dip, now_ns, standing_ns - congestion->base_rtt_ns,
-		  urgent || rival_queue_ns(congestion) > 0);
+		  urgent || exceeds(congestion, MAX(dip->depths_ns[0], dip->depths_ns[1]),
+				    SUSPECT_QUEUES));
 	congestion->round.dipped = true;
 	congestion->crowded_rounds = 0;
 }

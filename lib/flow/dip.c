@@ -33,6 +33,7 @@ void dip_on_send(struct dip *dip, const struct congestion_stamp *stamp)
 {
 	if (dip->phase == DIP_DRAINING)
 		dip->bottom_send = stamp->number;
+	dip->last_send = stamp->number;
 	dip->phase = stamp->sent_ns < dip->hold_until_ns ? DIP_HOLDING : DIP_NONE;
 }
 
@@ -40,11 +41,28 @@ void dip_on_rtt(struct dip *dip, const struct congestion_stamp *stamp, uint64_t 
 {
 	if (dip->bottom_send != 0 && stamp->number >= dip->bottom_send) {
 		dip->bottom_send = 0;
+		dip->depths_ns[2] = dip->depths_ns[1];
+		dip->depths_ns[1] = dip->depths_ns[0];
+		dip->depths_ns[0] = rtt_ns;
 		dip->last_floor_rtt_ns = dip->floor_rtt_ns;
 		dip->floor_rtt_ns = TIME_NEVER;
+	} else if (dip->bottom_send == 0 && stamp->number <= dip->last_send) {
+		dip->depths_ns[0] = MIN(dip->depths_ns[0], rtt_ns);
 	}
 	if (rtt_ns < dip->floor_rtt_ns) {
 		dip->floor_rtt_ns = rtt_ns;
 		dip->floor_ns = stamp->sent_ns;
 	}
+}
+
+uint64_t dip_depth_ns(const struct dip *dip)
+{
+	const uint64_t *depths = dip->depths_ns;
+
+	return CLAMP(depths[0], MIN(depths[1], depths[2]), MAX(depths[1], depths[2]));
+}
+
+uint64_t dip_floor_ns(const struct dip *dip)
+{
+	return MIN(dip->floor_rtt_ns, dip->last_floor_rtt_ns);
 }

@@ -25,6 +25,8 @@ struct dip {
 	uint64_t floor_rtt_ns; /* the least RTT since the last dip */
 	uint64_t floor_ns;     /* when that was */
 	uint64_t last_floor_rtt_ns;
+	uint64_t last_send;	 /* the last of the dip */
+	uint64_t depths_ns[3];	 /* the least RTTs of the last dips, newest first */
 	unsigned int dull_count; /* dips in a row that showed nothing new */
 };
 
@@ -35,16 +37,13 @@ void dip_begin(struct dip *dip, uint64_t now_ns, uint64_t queue_ns, bool urgent)
 /* For each send that finds the queue drained. */
 void dip_on_send(struct dip *dip, const struct congestion_stamp *stamp);
 void dip_on_rtt(struct dip *dip, const struct congestion_stamp *stamp, uint64_t rtt_ns);
+/* The RTT that dips leave. It is a median, as one dip may meet a busy CPU or a rival's pause. */
+uint64_t dip_depth_ns(const struct dip *dip);
+/* The least RTT since the dip before last. */
+uint64_t dip_floor_ns(const struct dip *dip);
 
 /* Whether RTTs are lower than the window would make them. */
 static inline bool dip_is_active(const struct dip *dip)
 {
 	return dip->phase != DIP_NONE || dip->bottom_send != 0;
-}
-
-/* What two dips in a row could not get below, since one may meet a busy CPU. */
-static inline uint64_t dip_floor_ns(const struct dip *dip)
-{
-	return dip->floor_rtt_ns < dip->last_floor_rtt_ns ? dip->floor_rtt_ns
-							  : dip->last_floor_rtt_ns;
 }
