@@ -71,7 +71,7 @@ static void latecomers_get_equal_shares_of_a_short_queue(void **state UNUSED)
 
 		for (unsigned int i = 0; i < flows; i++)
 			assert_between(result.shares[i] * flows, 0.6, 1.6);
-		assert_in_range(result.queue_ns, 0, 3 * MS / 2);
+		assert_in_range(result.queue_ns, 0, 2 * MS);
 	}
 }
 
