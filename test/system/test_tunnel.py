@@ -116,10 +116,10 @@ def test_a_sender_learns_that_the_reader_has_gone(tunnel):
 def test_a_broken_tunnel_is_a_reset_and_never_an_end(tunnel, ending):
     near, far = tunnel.pair()
     getattr(tunnel.n2, ending)()
-    near.sendall(b"anyone there?")
-    for end in far, near:
-        with pytest.raises(ConnectionResetError):
-            read_all(end)
+    with pytest.raises(ConnectionResetError):
+        read_all(far)
+    with pytest.raises(ConnectionResetError):
+        read_all(near)
 
 
 def test_only_named_services_can_be_reached(cluster, cleanup):
