@@ -79,6 +79,9 @@ static json_t *failure_json(const struct transfer_report *report, const json_t *
 			first = json_array_get(nodes, i);
 	if (failures == 0)
 		return json_null();
+	if (report->result_count == 1)
+		return json_sprintf("%s: %s", json_get_text(first, "name"),
+				    json_get_text(first, "error"));
 	return json_sprintf("%zu of %zu nodes failed; %s: %s", failures, report->result_count,
 			    json_get_text(first, "name"), json_get_text(first, "error"));
 }

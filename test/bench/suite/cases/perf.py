@@ -12,14 +12,14 @@ from rig.support import BUILD
 
 from ..case import Case, Options, Row
 from ..process import Process
-from ..race import WEFT, profiled
+from ..race import profiled
 
 SECONDS = 1
 TCP_PEER_PORT = 9101
 FABRIC_PORT = 47592
 IPERF_PORT = 5201
 
-Measure = Callable[[], float]
+Measures = dict[str, Callable[[], float]]
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,39 @@ class Pair:
         return 2e-6 * float(output.splitlines()[-1].split()[-2])
 
 
-def weft_perf(cluster: Cluster, options: Options, key: str, mode: str, *flags: object) -> float:
-    with profiled(options.perf):
-        result = cluster["n1"].json("perf", mode, "n2", "--time", f"{SECONDS}s", *flags)
-    return float(result["results"][0][key])
+@dataclass(frozen=True)
+class Weft:
+    """Nodes that run only during their own turns, since some poll."""
+
+    pair: Pair
+    key: str
+    words: Sequence[object]
+    poll: str = "adaptive"
+
+    def port(self, driver: str, number: int, cluster: Cluster) -> dict[str, object]:
+        if driver == "socket":
+            return {"device": "eth0"}
+        role = "server" if number == 1 else "client"
+        memif = f"net_memif0,role={role},socket={cluster.folder}/memif,socket-abstract=no"
+        address = f"{self.pair.net.address(100 + number)}/24"
+        return {"device": memif if driver == "memif" else "eth0", "address": address}
+
+    def measure(self, driver: str) -> float:
+        with Cluster(self.pair.net) as cluster:
+            for number in 1, 2:
+                cluster.add(ports=[self.port(driver, number, cluster)], poll=self.poll).start()
+            cluster.start()
+            with profiled(self.pair.options.perf):
+                result = cluster["n1"].json("perf", *self.words, "n2", "--time", f"{SECONDS}s")
+        return float(result["results"][0][self.key])
+
+    def on(self, *drivers: str) -> Measures:
+        return {driver: partial(self.measure, driver) for driver in drivers}
 
 
-def medians(options: Options, weft: Measure, peers: dict[str, Measure]) -> dict[str, float]:
+def medians(options: Options, weft: Measures, peers: Measures) -> dict[str, float]:
     """The contenders take turns."""
-    measures = {WEFT: weft} | {name: peer for name, peer in peers.items() if options.wants(name)}
+    measures = weft | {name: peer for name, peer in peers.items() if options.wants(name)}
     samples: dict[str, list[float]] = {name: [] for name in measures}
     for name in list(measures) * options.runs:
         samples[name].append(measures[name]())
@@ -76,13 +100,13 @@ class Unit:
     scale: float
     best: Callable[[list[float]], float] = max
 
-    def row(self, results: dict[str, float], peers: Sequence[str], **target: float) -> Row:
-        """weft's figure as a multiple of the best of these peers'."""
+    def row(self, results: dict[str, float], driver: str, *peers: str, **target: float) -> Row:
+        """weft's figure on that driver, as a multiple of the best of these peers'."""
         ran = [name for name in peers if name in results]
-        texts = {name: f"{value / self.scale:.3g} {self.name}" for name, value in results.items()}
-        ratio = results[WEFT] / self.best([results[name] for name in ran]) if ran else None
-        against = ", ".join(f"{name} {texts[name]}" for name in ran)
-        return Row(texts[WEFT], against, ratio, target.get("at_least"), target.get("at_most"))
+        texts = {name: f"{name} {n / self.scale:.4g} {self.name}" for name, n in results.items()}
+        ratio = results[driver] / self.best([results[name] for name in ran]) if ran else None
+        against = ", ".join(texts[name] for name in ran)
+        return Row(texts[driver], against, ratio, target.get("at_least"), target.get("at_most"))
 
 
 MICROSECONDS = Unit("µs", 1e-6, min)
@@ -91,70 +115,62 @@ MILLIONS = Unit("M/s", 1e6)
 
 
 def ping_beside_bulk(options: Options) -> Iterator[Row]:
-    with Testnet(2, "--rate", "1gbit") as net, Cluster(net) as cluster:
-        cluster.start(2)
+    """TCP_NOTSENT_LOWAT takes the socket's buffer out of a ping's way, and gets its own row."""
+    with Testnet(2, "--rate", "1gbit") as net:
         pair = Pair(net, options)
-        peers: dict[str, Measure] = {
+        peers: Measures = {
             "tcp-cubic": lambda: pair.tcp("ping", "cubic") / 1e9,
             "tcp-bbr": lambda: pair.tcp("ping", "bbr") / 1e9,
             "tcp-cubic-lowat": lambda: pair.tcp("ping", "cubic", unsent_bytes=16384) / 1e9,
             "tcp-bbr-lowat": lambda: pair.tcp("ping", "bbr", unsent_bytes=16384) / 1e9,
         }
-        weft = partial(weft_perf, cluster, options, "p99_seconds", "ping", "--beside-bulk")
-        results = medians(options, weft, peers)
-    yield MICROSECONDS.row(results, ["tcp-cubic", "tcp-bbr"], at_most=0.1)
-    yield MICROSECONDS.row(results, ["tcp-cubic-lowat", "tcp-bbr-lowat"], at_most=0.1)
+        weft = Weft(pair, "p99_seconds", ["ping", "--beside-bulk"])
+        results = medians(options, weft.on("socket"), peers)
+    yield MICROSECONDS.row(results, "socket", "tcp-cubic", "tcp-bbr", at_most=0.1)
+    yield MICROSECONDS.row(results, "socket", "tcp-cubic-lowat", "tcp-bbr-lowat", at_most=0.1)
 
 
 def small_sends(options: Options) -> Iterator[Row]:
-    with Testnet(2) as net, Cluster(net) as cluster:
-        cluster.start(2)
-        tcp = partial(Pair(net, options).tcp, "sends")
-        peers: dict[str, Measure] = {
-            "tcp-nagle": partial(tcp, "cubic", nodelay=0),
-            "tcp-bbr": partial(tcp, "bbr", nodelay=0),
-            "tcp-nodelay": partial(tcp, "cubic"),
-        }
-        weft = partial(weft_perf, cluster, options, "messages_per_second", "send", "--size", 64)
-        yield MILLIONS.row(medians(options, weft, peers), list(peers), at_least=5)
-
-
-def round_trip(options: Options, over_memif: bool) -> Iterator[Row]:
-    """The nodes poll, so they run only during their own turns."""
-
-    def weft() -> float:
-        with Cluster(None if over_memif else net) as cluster:
-            for number, role in enumerate(["server", "client"], 1):
-                device = f"net_memif0,role={role},socket={cluster.folder}/memif,socket-abstract=no"
-                memif: dict[str, object] = {"device": device, "address": f"10.0.0.{number}/24"}
-                cluster.add(ports=[memif] if over_memif else [], poll="always").start()
-            cluster.start()
-            return weft_perf(cluster, options, "mean_seconds", "ping")
-
     with Testnet(2) as net:
-        results = medians(options, weft, {"fi_pingpong": Pair(net, options).fabric_round_trip})
-    yield MICROSECONDS.row(results, ["fi_pingpong"], at_most=0.3 if over_memif else 0.8)
+        pair = Pair(net, options)
+        peers: Measures = {
+            "tcp-nagle": partial(pair.tcp, "sends", "cubic", nodelay=0),
+            "tcp-bbr": partial(pair.tcp, "sends", "bbr", nodelay=0),
+            "tcp-nodelay": partial(pair.tcp, "sends", "cubic"),
+        }
+        weft = Weft(pair, "messages_per_second", ["send", "--size", 64])
+        results = medians(options, weft.on("socket"), peers)
+    yield MILLIONS.row(results, "socket", *peers, at_least=5)
+
+
+def round_trip(options: Options) -> Iterator[Row]:
+    targets = {"socket": 0.8, "packet": 0.8, "memif": 0.3}
+    with Testnet(2) as net:
+        pair = Pair(net, options)
+        weft = Weft(pair, "mean_seconds", ["ping"], poll="always")
+        results = medians(options, weft.on(*targets), {"fi_pingpong": pair.fabric_round_trip})
+    for driver, target in targets.items():
+        yield MICROSECONDS.row(results, driver, "fi_pingpong", at_most=target)
 
 
 def large_writes(options: Options) -> Iterator[Row]:
-    with Testnet(2) as net, Cluster(net) as cluster:
-        cluster.start(2)
+    with Testnet(2) as net:
         pair = Pair(net, options)
-        peers: dict[str, Measure] = {
+        peers: Measures = {
             "tls-cubic": partial(pair.tcp, "tls", "cubic", nodelay=0),
             "tls-bbr": partial(pair.tcp, "tls", "bbr", nodelay=0),
             "iperf3": partial(pair.iperf, "cubic"),
         }
-        weft = partial(weft_perf, cluster, options, "rate_bps", "write", "--size", "1M")
-        results = medians(options, weft, peers)
-    yield GIGABITS.row(results, ["tls-cubic", "tls-bbr"], at_least=2)
-    yield GIGABITS.row(results, ["iperf3"])
+        weft = Weft(pair, "rate_bps", ["write", "--size", "1M"])
+        results = medians(options, weft.on("socket", "packet"), peers)
+    for driver in "socket", "packet":
+        yield GIGABITS.row(results, driver, "tls-cubic", "tls-bbr", at_least=2)
+        yield GIGABITS.row(results, driver, "iperf3")
 
 
 CASES = [
     Case("perf-beside", "99th percentile of pings beside bulk data, 1 Gbit/s", ping_beside_bulk),
     Case("perf-sends", "64-byte Sends, one way", small_sends),
-    Case("perf-ping-veth", "64-byte round trip, polling", partial(round_trip, over_memif=False)),
-    Case("perf-ping-memif", "the same over memif", partial(round_trip, over_memif=True)),
-    Case("perf-writes", "1 MiB Writes, unshaped", large_writes),
+    Case("perf-ping", "mean 64-byte round trip, polling, over veth and memif", round_trip),
+    Case("perf-writes", "1 MiB Writes, unshaped veth", large_writes),
 ]
