@@ -39,15 +39,15 @@ class Process:
         os.dup2(self.log.fileno(), 1)
         os.dup2(self.log.fileno(), 2)
         os.close(self.gate)
-        if not os.read(gate, 1):
-            return
-        if callable(job):
+        if not callable(job):
+            # A small shell waits in our place, so that Python's own end is not timed.
+            os.dup2(gate, 0)
+            os.execvp("sh", ["sh", "-c", 'read -r _ && exec "$@" </dev/null', "-", *map(str, job)])
+        if os.read(gate, 1):
             job()
-        else:
-            os.execvp(str(job[0]), [str(word) for word in job])
 
     def release(self) -> None:
-        os.write(self.gate, b"!")
+        os.write(self.gate, b"\n")
 
     def finish(self, seconds: float) -> str:
         """Returns its output. Fails unless it exits in time, with status 0."""

@@ -20,6 +20,7 @@ from .case import MB, Options, Row
 from .process import Job, Process
 
 WEFT = "weft"
+SETTLE_SECONDS = 0.05  # for the processes that were just started to come to rest
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Contender:
 class Result:
     name: str
     size: int
+    as_rate: bool
     times: list[float] = field(default_factory=list)
     wire_bytes: list[int] = field(default_factory=list)
 
@@ -50,7 +52,7 @@ class Result:
         return statistics.median(self.wire_bytes) / self.size
 
     def __str__(self) -> str:
-        if self.size < MB or 0 < self.wire < 0.5:  # a rate would say little
+        if self.size < MB or not self.as_rate:
             return f"{self.seconds * 1000:.1f} ms"
         return f"{self.size / MB / self.seconds:.1f} MB/s"
 
@@ -96,16 +98,18 @@ def profiled(path: Path | None) -> Iterator[None]:
 
 
 class Race:
-    """Each run starts from nothing, unless `before_run` says otherwise."""
+    """Each run starts from nothing. With `again`, it starts from the copies of the run before."""
 
-    def __init__(self, cluster: Cluster, source: Path, options: Options) -> None:
+    def __init__(
+        self, cluster: Cluster, source: Path, options: Options, again: bool = False
+    ) -> None:
+        self.again = again
         self.cluster = cluster
         self.source = source
         self.options = options
         self.size = size_of(source)
         self.digests = digests_of(source)
-        self.before_run: Callable[[Contender], None] = self.start_afresh
-        self.keep_copies = False
+        self.before_run: Callable[[], None] = lambda: None
 
     def start_afresh(self, contender: Contender) -> None:
         """A new time on the source, so that no digest of it is remembered."""
@@ -132,11 +136,14 @@ class Race:
 
     def run_once(self, contender: Contender) -> tuple[float, int]:
         """Returns the seconds, and the bytes that host 1 sent."""
-        self.before_run(contender)
+        if not self.again:
+            self.start_afresh(contender)
+        self.before_run()
         with ExitStack() as cleanup:
             self.start_receivers(contender, cleanup)
             sender = cleanup.enter_context(Process(self.cluster.net, 1, contender.sender))
             sent_before = self.bytes_sent()
+            time.sleep(SETTLE_SECONDS)
             with profiled(self.options.perf if contender.name == WEFT else None):
                 began = time.monotonic()
                 sender.release()
@@ -147,14 +154,15 @@ class Race:
         for copy in contender.copies:
             if digests_of(copy) != self.digests:
                 raise Failure(f"{copy} differs from its source")
-            if not self.keep_copies:
+            if not self.again:
                 remove(copy)
         return seconds, sent
 
     def run(self, weft: Contender, peers: Sequence[Contender] = ()) -> dict[str, Result]:
         """A peer's failed runs are left out of its median. A failure of weft's ends the case."""
         contenders = [weft, *(peer for peer in peers if self.options.wants(peer.name))]
-        results = {contender.name: Result(contender.name, self.size) for contender in contenders}
+        result_of = partial(Result, size=self.size, as_rate=not self.again)
+        results = {contender.name: result_of(contender.name) for contender in contenders}
         for contender in contenders * self.options.runs:
             try:
                 seconds, sent = self.run_once(contender)
@@ -165,7 +173,7 @@ class Race:
                 continue
             results[contender.name].times.append(seconds)
             results[contender.name].wire_bytes.append(sent)
-            run = Result(contender.name, self.size, [seconds], [sent])
+            run = result_of(contender.name, times=[seconds], wire_bytes=[sent])
             print(f"    {run.name:16}{run!s:>12}  wire {run.wire:.3f}", file=sys.stderr)
         self.hold(weft)
         return {name: result for name, result in results.items() if result.times}

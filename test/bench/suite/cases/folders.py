@@ -10,7 +10,7 @@ from rig import Cluster, Testnet, digest, write_random
 from ..case import MB, Case, Options, Row
 from ..folder_peers import rsync, tar_chain
 from ..peers import Peers
-from ..race import WEFT, Contender, Race, against_best, weft_cast
+from ..race import WEFT, Race, against_best, weft_cast
 
 FILE_BYTES = 4096
 FILES_PER_FOLDER = 200
@@ -62,13 +62,11 @@ def again(options: Options) -> Iterator[Row]:
         peers = Peers(cluster, source)
         weft = weft_cast(cluster, source)
         others = [rsync(peers, "rsync", "--whole-file"), rsync(peers, "rsync-delta")]
-        race = Race(cluster, source, replace(options, runs=1))
-        race.keep_copies = True
-        race.before_run = lambda _: None
+        race = Race(cluster, source, replace(options, runs=1), again=True)
         race.run(weft, others)
         race.options = options
 
-        def rewrite(_: Contender) -> None:
+        def rewrite() -> None:
             """Always the same range, so that each contender finds just that much changed."""
             with (source / "shard0").open("r+b") as file:
                 file.seek(shard_bytes // 3)
