@@ -3,7 +3,6 @@
 import json
 import socket
 import statistics
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -59,10 +58,9 @@ def weft_mbit(cluster: Cluster, *flags: object) -> float:
 
 def mptcp_mbit(net: Testnet, control: str) -> float:
     iperf = ["mptcpize", "run", "iperf3", "--port", PORT]
-    for host in net.hosts:
-        net.run(host, "sysctl", "-qw", f"net.ipv4.tcp_congestion_control={control}")
+    flags = ["--time", SECONDS, "--omit", 1, "--congestion", control, "--json"]
     with listening(net, [*iperf, "--server", "--one-off"]):
-        report = net.run(1, *iperf, "-c", net.address(2), "-t", SECONDS, "--omit", 1, "--json")
+        report = net.run(1, *iperf, "--client", net.address(2), *flags)
     return float(json.loads(report)["end"]["sum_received"]["bits_per_second"]) / MB
 
 
@@ -159,7 +157,6 @@ def silent_rail(options: Options) -> Iterator[Row]:
             return
         enable_mptcp(net, 2)
         mptcp = [mptcp_pause(net, rail, options.timeout) for rail in rails]
-    print(f"    pauses: weft {weft}, MPTCP {mptcp}", file=sys.stderr)
     ratio = statistics.median(weft) / statistics.median(mptcp)
     yield Row(describe(weft), f"MPTCP {describe(mptcp)}", ratio, at_most=0.5)
 
