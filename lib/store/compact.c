@@ -1,26 +1,32 @@
 #include "store/compact.h"
 
+#include "base/macros.h"
+
 #define MORE 0x80
+#define NUMBER_SIZE_MAX 10
 
 void write_number(struct writer *writer, uint64_t value)
 {
+	uint8_t bytes[NUMBER_SIZE_MAX];
+	size_t length = 0;
+
 	for (; value >= MORE; value >>= 7)
-		write_u8(writer, (uint8_t)(value | MORE));
-	write_u8(writer, (uint8_t)value);
+		bytes[length++] = (uint8_t)(value | MORE);
+	bytes[length++] = (uint8_t)value;
+	write_bytes(writer, bytes, length);
 }
 
 uint64_t read_number(struct reader *reader, uint64_t limit)
 {
 	uint64_t value = 0;
 
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = read_u8(reader);
-
-		value |= (uint64_t)(byte & ~MORE) << shift;
-		if (value > limit)
-			break;
-		if ((byte & MORE) == 0)
+	for (size_t i = 0; i < MIN(reader->left, NUMBER_SIZE_MAX) && value <= limit; i++) {
+		value |= (uint64_t)(reader->data[i] & ~MORE) << (7 * i);
+		if ((reader->data[i] & MORE) == 0 && value <= limit) {
+			reader->data += i + 1;
+			reader->left -= i + 1;
 			return value;
+		}
 	}
 	reader->failed = true;
 	return 0;

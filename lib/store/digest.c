@@ -33,14 +33,17 @@ uint64_t piece_size(uint64_t file_size)
 {
 	uint64_t size = PIECE_SIZE_MIN;
 
-	while (howmany(file_size, size) > PIECES_MAX)
+	while (size < howmany(file_size, PIECES_MAX))
 		size *= 2;
 	return size;
 }
 
 uint64_t piece_count(uint64_t file_size)
 {
-	return howmany(file_size, piece_size(file_size));
+	uint64_t size = piece_size(file_size);
+
+	return (file_size + size - 1) >>
+	       __builtin_ctzll(size); /* it is asked often, and to divide is slow */
 }
 
 uint64_t piece_offset(uint64_t file_size, uint64_t piece)

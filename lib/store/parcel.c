@@ -76,6 +76,7 @@ static void lay_out(struct parcel *parcel)
 {
 	parcel->length = parcel->head.length;
 	parcel->span_count = 0;
+	parcel->recent_span = 0;
 	parcel->sent_entries.count = 0;
 	for (uint32_t i = 0; i < parcel->manifest.count; i++)
 		lay_out_file(parcel, i);
@@ -184,11 +185,17 @@ static uint64_t span_end(const struct span *span)
 }
 
 /* The first span that ends after `offset`. */
-static const struct span *find_span(const struct parcel *parcel, uint64_t offset)
+static const struct span *find_span(struct parcel *parcel, uint64_t offset)
 {
 	size_t low = 0;
 	size_t high = parcel->span_count - 1;
+	size_t next = MIN(parcel->recent_span + 1, high);
 
+	if (parcel->spans[parcel->recent_span].offset <= offset &&
+	    offset < span_end(&parcel->spans[next])) {
+		low = parcel->recent_span;
+		high = next;
+	}
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -197,10 +204,11 @@ static const struct span *find_span(const struct parcel *parcel, uint64_t offset
 		else
 			low = middle + 1;
 	}
+	parcel->recent_span = low;
 	return &parcel->spans[low];
 }
 
-struct slice parcel_slice(const struct parcel *parcel, uint64_t offset, size_t length)
+struct slice parcel_slice(struct parcel *parcel, uint64_t offset, size_t length)
 {
 	if (offset < parcel->head.length)
 		return (struct slice){SLICE_HEAD, NULL, offset,

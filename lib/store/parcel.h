@@ -43,6 +43,7 @@ struct parcel {
 	struct span *spans;
 	size_t span_count;
 	size_t span_capacity;
+	size_t recent_span; /* the next slice is mostly in it or the next */
 	struct range_set sent_entries;
 	uint64_t length;
 };
@@ -67,7 +68,7 @@ bool parcel_decode(struct parcel *parcel, struct error *error);
 void parcel_release(struct parcel *parcel);
 
 /* The slice that begins at `offset`, cut to `length`. */
-struct slice parcel_slice(const struct parcel *parcel, uint64_t offset, size_t length);
+struct slice parcel_slice(struct parcel *parcel, uint64_t offset, size_t length);
 /* Gives the bytes of a slice that is not data. */
 void parcel_copy(const struct parcel *parcel, const struct slice *slice, uint8_t *data);
 

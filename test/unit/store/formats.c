@@ -143,7 +143,7 @@ static void an_unsound_tree_or_body_is_refused(void **state UNUSED)
 	assert_false(is_accepted(&parcel));
 }
 
-static void check_layout(const struct parcel *parcel)
+static void check_layout(struct parcel *parcel)
 {
 	for (uint32_t i = 1; i < parcel->manifest.count; i++) {
 		char clean[PATH_MAX];
