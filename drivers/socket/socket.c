@@ -11,7 +11,7 @@
 
 #define READY_SOCKETS 8 /* read in one pass; epoll takes turns among more */
 
-/* A group that the main socket cannot serve. */
+/* A group that the main socket cannot join. */
 struct group_socket {
 	LIST_ENTRY(group_socket) link;
 	rte_be32_t group;
@@ -19,9 +19,11 @@ struct group_socket {
 };
 
 struct socket_port {
-	struct port port; /* whose fd is an epoll set of all the sockets */
+	struct port
+		port; /* whose fd is the main socket, or a guest's epoll set of all its sockets */
 	struct interface interface;
 	uint16_t cluster_port;
+	bool is_guest; /* another node has that port */
 	struct receiver_source main;
 	LIST_HEAD(, group_socket) groups;
 	struct host_drops drops;
@@ -53,7 +55,7 @@ static unsigned int socket_receive(struct port *port, struct rte_mbuf **frames, 
 
 	if (receiver_just_drained(&self->receiver))
 		return 0;
-	if (LIST_EMPTY(&self->groups))
+	if (!self->is_guest)
 		return receive_from(self, &self->main, frames, count);
 
 	struct epoll_event events[READY_SOCKETS];
@@ -76,7 +78,6 @@ static unsigned int socket_send(struct port *port, unsigned int queue, struct rt
 /* An unbound socket that hears this interface only, and only the groups that it joins itself. */
 static bool open_source(struct socket_port *self, struct receiver_source *source)
 {
-	struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	source->fd = fd;
@@ -85,9 +86,14 @@ static bool open_source(struct socket_port *self, struct receiver_source *source
 	socket_deepen(fd);
 	return socket_set(fd, SOL_SOCKET, SO_BINDTOIFINDEX, self->interface.index) &&
 	       socket_set(fd, SOL_IP, IP_MULTICAST_ALL, 0) &&
-	       socket_set(fd, SOL_IP, IP_RECVORIGDSTADDR, 1) &&
-	       socket_set(fd, SOL_UDP, UDP_GRO, 1) &&
-	       epoll_ctl(self->port.fd, EPOLL_CTL_ADD, fd, &event) == 0;
+	       socket_set(fd, SOL_IP, IP_RECVORIGDSTADDR, 1) && socket_set(fd, SOL_UDP, UDP_GRO, 1);
+}
+
+static bool watch(const struct socket_port *self, struct receiver_source *source)
+{
+	struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
+
+	return epoll_ctl(self->port.fd, EPOLL_CTL_ADD, source->fd, &event) == 0;
 }
 
 static bool bind_to(int fd, rte_be32_t address, uint16_t udp_port)
@@ -118,23 +124,32 @@ static void close_group(struct group_socket *member)
 	free(member);
 }
 
+/*
+ * A guest reads the group's socket, which is bound to the group's address so that it takes no
+ * unicast from the node that has the port. That node only needs the socket to hold the membership.
+ */
+static bool listen_to(struct socket_port *self, struct group_socket *member)
+{
+	if (!self->is_guest)
+		return socket_set(self->main.fd, SOL_IP, IP_MULTICAST_ALL, 1);
+	return socket_set(member->source.fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
+	       bind_to(member->source.fd, member->group, self->cluster_port) &&
+	       watch(self, &member->source);
+}
+
 static bool socket_join(struct port *port, rte_be32_t group, struct error *error)
 {
 	struct socket_port *self = self_of(port);
 
 	/* One socket takes only net.ipv4.igmp_max_memberships groups. */
-	if (port->udp_port == self->cluster_port &&
-	    set_membership(self, self->main.fd, IP_ADD_MEMBERSHIP, group))
+	if (!self->is_guest && set_membership(self, self->main.fd, IP_ADD_MEMBERSHIP, group))
 		return true;
 
 	struct group_socket *member = NEW(struct group_socket);
 
 	member->group = group;
 	LIST_INSERT_HEAD(&self->groups, member, link);
-	/* Bound to the group's address, it takes no unicast from the node that has the port. */
-	if (open_source(self, &member->source) &&
-	    socket_set(member->source.fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
-	    bind_to(member->source.fd, group, self->cluster_port) &&
+	if (open_source(self, &member->source) && listen_to(self, member) &&
 	    set_membership(self, member->source.fd, IP_ADD_MEMBERSHIP, group))
 		return true;
 
@@ -186,7 +201,8 @@ static void socket_close(struct port *port)
 	while (!LIST_EMPTY(&self->groups))
 		close_group(LIST_FIRST(&self->groups));
 	close(self->main.fd);
-	close(port->fd);
+	if (self->is_guest)
+		close(port->fd);
 	receiver_release(&self->receiver);
 	free(self->senders);
 	free(self);
@@ -215,14 +231,16 @@ static bool claim_udp_port(struct socket_port *self)
 	int fd = self->main.fd;
 
 	if (bind_to(fd, INADDR_ANY, self->cluster_port)) {
-		self->port.udp_port = self->cluster_port;
+		self->port.fd = fd;
 		return socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
 	}
 	if (errno != EADDRINUSE || !bind_to(fd, INADDR_ANY, 0) ||
 	    getsockname(fd, (struct sockaddr *)&name, &size) < 0)
 		return false;
+	self->is_guest = true;
 	self->port.udp_port = ntohs(name.sin_port);
-	return true;
+	self->port.fd = epoll_create1(EPOLL_CLOEXEC);
+	return watch(self, &self->main);
 }
 
 /* Like the other drivers, it never fragments. */
@@ -247,7 +265,6 @@ struct port *socket_port_open(const struct port_config *config, const struct int
 	self->port.mac = interface->mac;
 	self->port.address = interface->address;
 	self->port.prefix_length = interface->prefix_length;
-	self->port.fd = epoll_create1(EPOLL_CLOEXEC);
 	self->interface = *interface;
 	self->cluster_port = config->udp_port;
 	self->receiver.pools = config->pools;

@@ -3,7 +3,7 @@
  * its own. The host does ARP and IGMP.
  *
  * The first node on an interface has the cluster's UDP port, and one socket for everything. Later
- * ones get a port from the kernel for unicast, and a socket for each group.
+ * ones, its guests, get a port from the kernel for unicast, and a socket for each group.
  */
 #pragma once
 
