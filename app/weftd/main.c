@@ -1,7 +1,9 @@
 /* weftd runs one node. It also runs the commands that need the engine but no daemon, for `weft`. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "client/client.h"
@@ -15,6 +17,10 @@ static void prepare_process(void)
 {
 	struct rlimit files;
 
+	/* Otherwise a received file could take the place of standard error, and get the log. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			exit(EXIT_FAILED);
 	/* Both then show as an error of the one write, and don't end the node. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

@@ -139,7 +139,7 @@ static bool check_writable(const char *path, struct error *error)
 	if (result == 0 && !S_ISDIR(status.st_mode))
 		ok = error_set(error, "%s is not a folder", at);
 	else if (result < 0 || faccessat(AT_FDCWD, at, W_OK | X_OK, AT_EACCESS) < 0)
-		ok = error_errno(error, "cannot write to %s", at);
+		ok = error_errno(error, "%s: cannot write in %s", path, at);
 	free(at);
 	return ok;
 }
@@ -170,7 +170,9 @@ bool folders_check(struct pipeline *pipeline, struct error *error)
 	if (node->state == NULL && (node->state = default_state(node->name, error)) == NULL)
 		return false;
 	if (!check_writable(node->state, error)) {
-		error_prefix(error, "the state folder, which --state can move");
+		struct error cause = *error;
+
+		error_set(error, "%s; give another folder with --state", cause.text);
 		return pipeline_blame(pipeline, &node->section, "state", error);
 	}
 	return pipeline->inbox.path == NULL ||

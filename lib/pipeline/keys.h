@@ -15,7 +15,7 @@ struct value {
 struct value_type {
 	const char *form; /* for help */
 	bool (*parse)(const struct value *value, void *field, struct error *error);
-	void (*release)(void *field); /* optional */
+	void (*release)(void *field); /* optional; leaves the field empty */
 };
 
 struct key {

@@ -28,6 +28,7 @@ bool error_unknown(struct error *error, const char *what, const char *typed,
 static void release_text(void *field)
 {
 	free(*(char **)field);
+	*(char **)field = NULL;
 }
 
 static bool parse_text(const struct value *value, void *field, struct error *error UNUSED)
@@ -120,6 +121,7 @@ static void release_words(void *field)
 	for (size_t i = 0; i < list->count; i++)
 		free(list->words[i]);
 	free(list->words);
+	*list = (struct word_list){0};
 }
 
 static bool parse_words(const struct value *value, void *field, struct error *error)
@@ -278,7 +280,10 @@ static bool parse_loopback(const struct value *value, void *field, struct error 
 
 static void release_peers(void *field)
 {
-	free(((struct address_list *)field)->addresses);
+	struct address_list *list = field;
+
+	free(list->addresses);
+	*list = (struct address_list){0};
 }
 
 static bool add_peer(const struct value *value, void *field, struct error *error)

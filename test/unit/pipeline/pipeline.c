@@ -233,6 +233,19 @@ static void flags_override_keys_and_add_ports(void **state UNUSED)
 			    "--port: port \"lan\" has the same device");
 }
 
+static void a_bad_flag_over_a_good_key_is_named(void **state UNUSED)
+{
+	static const char *const bad[][3] = {
+		{"name", "a b"}, {"key", "~/k"}, {"inbox", "$HOME"}, {"peers", "n2"}, {"name", ""}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		char *start = string_format("--%s: ", bad[i][0]);
+
+		assert_holds(outcome_of_bytes(full, strlen(full), bad[i]), start);
+		free(start);
+	}
+}
+
 static int enter_scratch(void **state UNUSED)
 {
 	struct error error;
@@ -256,6 +269,7 @@ int main(void)
 		cmocka_unit_test(utf16_is_refused_by_name),
 		cmocka_unit_test(paths_keep_their_signs_and_start_from_the_file),
 		cmocka_unit_test(flags_override_keys_and_add_ports),
+		cmocka_unit_test(a_bad_flag_over_a_good_key_is_named),
 	};
 
 	return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
