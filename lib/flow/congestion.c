@@ -1,6 +1,6 @@
 /*
  * Each round moves the window halfway to the size at which the flow would hold its target in the
- * bottleneck's queue. The queue is read from the least RTT of a round, so that delay which comes
+ * bottleneck's queue. The queue is read from the least RTT of two rounds, so that delay which comes
  * and goes, as a busy CPU's does, is not mistaken for one. doc/congestion.md has the reasoning.
  */
 #include "flow/congestion.h"
@@ -14,14 +14,15 @@
 
 #define INITIAL_PACKETS 32
 #define WINDOW_MAX (UINT64_C(1) << 30)
-#define ROUND_MIN_NS MILLISECOND_NS /* a shorter round has too few samples to filter */
+#define ROUND_MIN_NS MILLISECOND_NS	   /* a shorter round has too few samples to filter */
+#define STALL_MAX_NS (10 * MILLISECOND_NS) /* a longer round outlasts a wait for the CPU */
 #define EMPTY_ROUNDS_TO_RESTART 3
 
 /*
- * A flow queues sqrt(this x its bytes per second): 35 KB at 1 Gbit/s. As that grows more slowly
+ * A flow queues sqrt(this x its bytes per second): 25 KB at 1 Gbit/s. As that grows more slowly
  * than the rate, flows that see the same delay settle at the same rate.
  */
-#define QUEUE_BYTE_SECONDS 10.0
+#define QUEUE_BYTE_SECONDS 5.0
 /* And this part of the least RTT: room to grow, and a share if a rival's queue is part of that. */
 #define QUEUE_RTT_DIVISOR 3
 
@@ -31,11 +32,11 @@
 /*
  * Traffic that doesn't yield to delay would starve the flow. A queue that dips don't remove is
  * tolerated up to a bound, and one that never goes away is outbid. Many of our own flows would
- * outbid each other without end, so that takes a queue that 25 of them would make.
+ * outbid each other without end, so that takes a queue that 50 of them would make.
  */
-#define SUSPECT_QUEUES 2
-#define FIRM_QUEUES 4
-#define RIVAL_QUEUES 5
+#define SUSPECT_QUEUES 3
+#define FIRM_QUEUES 6
+#define RIVAL_QUEUES 7
 #define RIVAL_GAIN 1.75 /* a share of 43% */
 
 #define PACING_GAIN 1.25
@@ -72,7 +73,8 @@ struct congestion {
 	double peak_rate;
 	uint64_t base_rtt_ns;
 	uint64_t round_rtt_ns;	  /* the least of the last round */
-	uint64_t standing_rtt_ns; /* and of the last two, so that one stall doesn't count */
+	uint64_t standing_rtt_ns; /* and of the last two if they are short, so that one stall
+				     doesn't count */
 	uint64_t smoothed_rtt_ns;
 
 	uint64_t paced_ns; /* when all that was sent has left, at the pacing rate */
@@ -277,7 +279,7 @@ static void sample_rate(struct congestion *congestion, uint64_t now_ns)
 
 static void steer_window(struct congestion *congestion)
 {
-	uint64_t rtt_ns = congestion->round.least_rtt_ns;
+	uint64_t rtt_ns = congestion->standing_rtt_ns;
 	double queue_ns = (double)(rtt_ns - congestion->base_rtt_ns);
 	double target_ns = target_queue_ns(congestion);
 	double window = (double)congestion->window;
@@ -297,9 +299,12 @@ static void end_round(struct congestion *congestion, uint64_t now_ns)
 {
 	sample_rate(congestion, now_ns);
 	if (!congestion->round.dipped) {
-		congestion->standing_rtt_ns =
-			MIN(congestion->round_rtt_ns, congestion->round.least_rtt_ns);
-		congestion->round_rtt_ns = congestion->round.least_rtt_ns;
+		uint64_t least_ns = congestion->round.least_rtt_ns;
+
+		congestion->standing_rtt_ns = congestion->round_rtt_ns < STALL_MAX_NS
+						      ? MIN(congestion->round_rtt_ns, least_ns)
+						      : least_ns;
+		congestion->round_rtt_ns = least_ns;
 		if (is_window_limited(congestion))
 			steer_window(congestion);
 	}
