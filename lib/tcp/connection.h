@@ -130,13 +130,22 @@ struct tcp_connection {
 	SLIST_ENTRY(tcp_connection) closed_link;
 };
 
+/* The datagram that would come next in a train. It needs no decoding, lookup or checks. */
+struct prediction {
+	struct tcp_connection *connection; /* NULL if there is none */
+	struct endpoint from;
+	struct tcp_data_headers headers;
+	uint64_t offset;
+	uint64_t at_ns; /* it holds only in this pass */
+};
+
 struct tcp {
 	struct net *net;
 	struct loop *loop;
 	struct pools *pools;
 	uint64_t *counters;
 	struct tcp_connection *connections;
-	struct tcp_connection *last_used; /* a train is many segments of one connection */
+	struct prediction prediction;
 	LIST_HEAD(, tcp_listener) listeners;
 	SLIST_HEAD(, tcp_connection) closed;
 	struct timer reaper;
@@ -186,13 +195,17 @@ struct tcp_connection *listener_input(struct tcp *tcp, const struct tcp_address 
 void listener_accept(struct tcp_connection *connection);
 
 /* input.c */
-void input_segment(struct tcp_connection *connection, const struct segment *segment);
+/* Returns the segment's offset, or 0 if it was refused. */
+uint64_t input_segment(struct tcp_connection *connection, const struct segment *segment);
 void input_challenge(struct tcp_connection *connection);
 
 /* receiver.c */
 uint64_t receiver_window_end(const struct tcp_connection *connection);
 void receiver_input(struct tcp_connection *connection, const struct segment *segment,
 		    uint64_t offset);
+/* For data that follows such a segment in the same pass, under the same header. */
+void receiver_input_more(struct tcp_connection *connection, uint64_t offset, const uint8_t *data,
+			 size_t length);
 void receiver_deliver(struct tcp_connection *connection);
 void receiver_send_ack(struct tcp_connection *connection);
 

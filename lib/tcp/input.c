@@ -129,7 +129,7 @@ static bool is_in_window(const struct tcp_connection *connection, const struct s
 	return offset >= first && offset <= (int64_t)receiver_window_end(connection);
 }
 
-void input_segment(struct tcp_connection *connection, const struct segment *segment)
+uint64_t input_segment(struct tcp_connection *connection, const struct segment *segment)
 {
 	struct receiver *receiver = &connection->receiver;
 	const struct sender *sender = &connection->sender;
@@ -140,14 +140,14 @@ void input_segment(struct tcp_connection *connection, const struct segment *segm
 
 	if (segment->flags & RTE_TCP_RST_FLAG) {
 		input_reset(connection, offset);
-		return;
+		return 0;
 	}
 	if ((segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG)) != RTE_TCP_ACK_FLAG ||
 	    !is_in_window(connection, segment, offset) || is_from_the_past(connection, segment) ||
 	    ack > (int64_t)sender->board.sent || ack < 1 ||
 	    ack + (int64_t)sender->largest_window < (int64_t)sender->board.acknowledged) {
 		input_challenge(connection);
-		return;
+		return 0;
 	}
 	connection->heard_ns = connection_now_ns(connection);
 	if (segment->options.timestamps && offset <= (int64_t)receiver->reported &&
@@ -158,4 +158,5 @@ void input_segment(struct tcp_connection *connection, const struct segment *segm
 		receiver_input(connection, segment, (uint64_t)offset);
 	if (connection->state != TCP_CLOSED)
 		input_ack(connection, segment, (uint64_t)offset, (uint64_t)ack);
+	return (uint64_t)offset;
 }

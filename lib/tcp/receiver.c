@@ -161,6 +161,8 @@ static void input_piece(struct tcp_connection *connection, uint64_t offset, cons
 	uint64_t start = MAX(offset, receiver->next);
 	uint64_t end = MIN(offset + length, limit);
 
+	if (offset < start && length > 0)
+		receiver->duplicate = (struct range){offset, MIN(offset + length, start)};
 	if (start >= end)
 		return;
 	data += start - offset;
@@ -214,8 +216,6 @@ void receiver_input(struct tcp_connection *connection, const struct segment *seg
 			   !(segment->flags & RTE_TCP_FIN_FLAG) &&
 			   segment->length <= connection->sender.mss;
 
-	if (offset < receiver->next && segment->length > 0)
-		receiver->duplicate = (struct range){offset, MIN(end, receiver->next)};
 	input_payload(connection, segment, offset);
 	if (segment->flags & RTE_TCP_FIN_FLAG)
 		input_fin(connection, end);
@@ -226,4 +226,14 @@ void receiver_input(struct tcp_connection *connection, const struct segment *seg
 		receiver->ack_due_ns = 0;
 	timer_set_by(&connection->work_timer,
 		     MAX(receiver->ack_due_ns, connection_now_ns(connection)));
+}
+
+void receiver_input_more(struct tcp_connection *connection, uint64_t offset, const uint8_t *data,
+			 size_t length)
+{
+	input_piece(connection, offset, data, length);
+	if (connection->receiver.ack_due_ns != 0) {
+		connection->receiver.ack_due_ns = 0;
+		timer_set_now(&connection->work_timer);
+	}
 }

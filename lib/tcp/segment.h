@@ -19,6 +19,14 @@ struct tcp_datagram_header {
 } PACKED;
 static_assert(sizeof(struct tcp_datagram_header) == 4, "wire format");
 
+/* What precedes the data in each datagram between two nodes. */
+struct tcp_data_headers {
+	struct tcp_datagram_header prefix;
+	struct rte_tcp_hdr tcp;
+	uint8_t timestamp[TCP_TIMESTAMP_SIZE];
+} PACKED;
+static_assert(sizeof(struct tcp_data_headers) == 36, "wire format");
+
 struct sack_block {
 	uint32_t start;
 	uint32_t end;

@@ -22,9 +22,10 @@ struct connection_key connection_key(const struct tcp_address *peer, uint16_t lo
 
 struct tcp_connection *connection_find(struct tcp *tcp, const struct connection_key *key)
 {
-	if (tcp->last_used == NULL || memcmp(&tcp->last_used->key, key, sizeof(*key)) != 0)
-		HASH_FIND(hh, tcp->connections, key, sizeof(*key), tcp->last_used);
-	return tcp->last_used;
+	struct tcp_connection *connection;
+
+	HASH_FIND(hh, tcp->connections, key, sizeof(*key), connection);
+	return connection;
 }
 
 struct tcp_connection *connection_new(struct tcp *tcp, const struct tcp_address *peer,
@@ -69,7 +70,7 @@ void connection_remove(struct tcp_connection *connection)
 	connection->handlers = &no_handlers;
 	cancel_timers(connection);
 	HASH_DEL(tcp->connections, connection);
-	tcp->last_used = NULL;
+	tcp->prediction.connection = NULL;
 	SLIST_INSERT_HEAD(&tcp->closed, connection, closed_link);
 	timer_set_now(&tcp->reaper);
 }
@@ -89,8 +90,9 @@ static void reap(void *context)
 	}
 }
 
-static void dispatch(struct tcp *tcp, const struct endpoint *from, bool in_udp,
-		     const struct segment *segment)
+/* Returns the open connection that took the segment, and its offset there; or NULL. */
+static struct tcp_connection *dispatch(struct tcp *tcp, const struct endpoint *from, bool in_udp,
+				       const struct segment *segment, uint64_t *offset)
 {
 	struct tcp_address peer = {*from, segment->source_port, in_udp, 0};
 	struct connection_key key = connection_key(&peer, segment->destination_port);
@@ -104,21 +106,67 @@ static void dispatch(struct tcp *tcp, const struct endpoint *from, bool in_udp,
 	}
 	if (connection == NULL)
 		connection = listener_input(tcp, &peer, segment);
-	if (connection != NULL &&
-	    (connection->state >= TCP_OPEN || handshake_input(connection, segment)))
-		input_segment(connection, segment);
+	if (connection == NULL ||
+	    (connection->state < TCP_OPEN && !handshake_input(connection, segment)))
+		return NULL;
+	*offset = input_segment(connection, segment);
+	return *offset != 0 && connection->state == TCP_OPEN ? connection : NULL;
+}
+
+static void predict_after(struct prediction *prediction, size_t length)
+{
+	struct rte_tcp_hdr *header = &prediction->headers.tcp;
+
+	header->sent_seq = rte_cpu_to_be_32(rte_be_to_cpu_32(header->sent_seq) + (uint32_t)length);
+	prediction->offset += length;
+}
+
+static bool take_predicted(struct tcp *tcp, const struct datagram *datagram)
+{
+	struct prediction *prediction = &tcp->prediction;
+	size_t headers = sizeof(prediction->headers);
+
+	if (prediction->connection == NULL || datagram->length <= headers ||
+	    prediction->at_ns != loop_now_ns(tcp->loop) ||
+	    !endpoint_equal(&prediction->from, &datagram->from) ||
+	    memcmp(datagram->data, &prediction->headers, headers) != 0)
+		return false;
+
+	uint64_t offset = prediction->offset;
+
+	predict_after(prediction, datagram->length - headers);
+	receiver_input_more(prediction->connection, offset, datagram->data + headers,
+			    datagram->length - headers);
+	return true;
+}
+
+static void decode_and_predict(struct tcp *tcp, const struct datagram *datagram)
+{
+	struct prediction *prediction = &tcp->prediction;
+	struct sack_block sacks[DATAGRAM_SACKS_MAX];
+	struct segment segment = {.sacks = sacks};
+
+	if (!segment_decode_datagram(&segment, datagram)) {
+		tcp->counters[TCP_MALFORMED]++;
+		return;
+	}
+	prediction->connection =
+		dispatch(tcp, &datagram->from, true, &segment, &prediction->offset);
+	if (segment.data != datagram->data + sizeof(prediction->headers) || segment.length == 0 ||
+	    segment_span(&segment) != segment.length) {
+		prediction->connection = NULL;
+		return;
+	}
+	prediction->from = datagram->from;
+	prediction->at_ns = loop_now_ns(tcp->loop);
+	memcpy(&prediction->headers, datagram->data, sizeof(prediction->headers));
+	predict_after(prediction, segment.length);
 }
 
 static void receive_datagram(void *context, const struct datagram *datagram)
 {
-	struct tcp *tcp = context;
-	struct sack_block sacks[DATAGRAM_SACKS_MAX];
-	struct segment segment = {.sacks = sacks};
-
-	if (segment_decode_datagram(&segment, datagram))
-		dispatch(tcp, &datagram->from, true, &segment);
-	else
-		tcp->counters[TCP_MALFORMED]++;
+	if (!take_predicted(context, datagram))
+		decode_and_predict(context, datagram);
 }
 
 static void receive_ip(void *context, const struct ip_segment *packet)
@@ -126,9 +174,10 @@ static void receive_ip(void *context, const struct ip_segment *packet)
 	struct tcp *tcp = context;
 	struct sack_block sacks[DATAGRAM_SACKS_MAX];
 	struct segment segment = {.sacks = sacks};
+	uint64_t offset;
 
 	if (segment_decode_ip(&segment, packet))
-		dispatch(tcp, &packet->from, false, &segment);
+		dispatch(tcp, &packet->from, false, &segment, &offset);
 	else
 		tcp->counters[TCP_MALFORMED]++;
 }

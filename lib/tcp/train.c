@@ -1,7 +1,6 @@
 #include "tcp/train.h"
 
-#define DATAGRAM_HEADERS \
-	(sizeof(struct tcp_datagram_header) + sizeof(struct rte_tcp_hdr) + TCP_TIMESTAMP_SIZE)
+#define DATAGRAM_HEADERS sizeof(struct tcp_data_headers)
 #define COPY_MAX 512 /* up to here a copy costs less than a second mbuf */
 
 size_t tcp_train_capacity(const struct tcp_connection *connection)
