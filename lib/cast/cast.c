@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cast/ack.h"
 #include "cast/children.h"
 #include "cast/packet.h"
 #include "cast/uplink.h"
@@ -50,6 +51,7 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	TAILQ_INIT(&casts->all);
 	LIST_INIT(&casts->uplinks);
 	net_on_datagram(net, DATAGRAM_CAST, receive_packet, casts);
+	net_on_datagram(net, DATAGRAM_CAST_ACK, ack_receive, casts);
 	streams_serve(streams, SERVICE_CAST, uplink_accept, casts);
 	return casts;
 }
@@ -75,6 +77,7 @@ void casts_free(struct casts *casts)
 		uplink_close(LIST_FIRST(&casts->uplinks), NULL);
 	streams_serve(casts->streams, SERVICE_CAST, NULL, NULL);
 	net_on_datagram(casts->net, DATAGRAM_CAST, NULL, NULL);
+	net_on_datagram(casts->net, DATAGRAM_CAST_ACK, NULL, NULL);
 	free(casts->stopped);
 	free(casts);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cast/ack.h"
 #include "cast/shape.h"
 
 #define SILENCE_NS (200 * MILLISECOND_NS) /* several heartbeats, on top of the cast's patience */
@@ -11,6 +12,7 @@ static void child_free(struct child *child)
 {
 	TAILQ_REMOVE(&child->cast->children, child, link);
 	range_set_release(&child->wanted);
+	aead_free(child->ack_key);
 	free(child);
 }
 
@@ -24,6 +26,25 @@ static void on_closed(void *context, const char *cause)
 		    strlen(text));
 	child_free(child);
 	cast_kick(cast);
+}
+
+void child_take_feedback(struct child *child, const struct feedback *feedback)
+{
+	if (feedback->serial <= child->feedback.serial)
+		return;
+	child->feedback = *feedback;
+	child->heard_ns = cast_now_ns(child->cast);
+	cast_kick(child->cast);
+}
+
+static bool take_report(struct child *child, struct reader *reader)
+{
+	struct feedback feedback;
+
+	if (!report_decode(reader, &child->cast->terms, &feedback, &child->asked, &child->wanted))
+		return false;
+	child_take_feedback(child, &feedback);
+	return true;
 }
 
 static bool take_notice(struct cast *cast, struct reader *reader)
@@ -41,8 +62,7 @@ static bool take_message(struct child *child, struct reader *reader)
 {
 	switch (read_u8(reader)) {
 	case MESSAGE_REPORT:
-		return report_decode(reader, &child->cast->terms, &child->feedback, &child->asked,
-				     &child->wanted);
+		return take_report(child, reader);
 	case MESSAGE_NOTICE:
 		return take_notice(child->cast, reader);
 	default:
@@ -60,7 +80,6 @@ static void on_message(void *context, const uint8_t *data, size_t length)
 	cast->casts->counters[CAST_FEEDBACK]++;
 	cast->casts->counters[CAST_FEEDBACK_BYTES] += length;
 	child->heard = true;
-	child->heard_ns = cast_now_ns(cast);
 	cast_kick(cast);
 	if (!take_message(child, &reader)) {
 		cast->casts->counters[CAST_BAD_MESSAGES]++;
@@ -95,6 +114,7 @@ static void child_open(struct cast *cast, struct seat *seats, size_t count)
 
 	child->cast = cast;
 	child->member = seats->member;
+	child->ack_key = ack_key(cast, child->member);
 	child->heard_ns = cast_now_ns(cast);
 	/* Until it reports, it has acknowledged nothing. */
 	child->feedback.pacers = !seats->poor;
@@ -102,6 +122,7 @@ static void child_open(struct cast *cast, struct seat *seats, size_t count)
 				    terms_home(&cast->terms), &handlers, child);
 	TAILQ_INSERT_TAIL(&cast->children, child, link);
 
+	subtree.parent_home = net_owner(cast->casts->net);
 	subtree.seats = seats;
 	subtree.count = count;
 	offer_encode(&writer, &cast->terms, &subtree);

@@ -7,6 +7,7 @@ struct child {
 	TAILQ_ENTRY(child) link;
 	struct cast *cast;
 	struct stream *stream;
+	struct aead *ack_key;
 	unsigned int member;
 	bool heard;
 	uint64_t heard_ns; /* or when it was offered the cast */
@@ -26,4 +27,6 @@ void children_mark(struct cast *cast);
 /* Stops waiting for children that have fallen silent, and sums up the rest. */
 struct feedback children_feedback(struct cast *cast);
 
+/* Keeps it, unless a later one has overtaken it. */
+void child_take_feedback(struct child *child, const struct feedback *feedback);
 void feedback_merge(struct feedback *sum, const struct feedback *part, unsigned int lane_count);

@@ -10,6 +10,7 @@
 #define FLIGHTS_PER_WINDOW 3
 #define FLIGHT_MAX_BYTES ((uint64_t)1024 * 1024)
 #define FLIGHTS_MAX 256
+#define COAST_NS (25 * MILLISECOND_NS) /* for how long a lane keeps its rate with no news */
 #define TRAINS_PER_PASS 4
 #define PROBE_FIRST_NS (250 * MICROSECOND_NS) /* doubles, until it is: */
 #define PROBE_NS (4 * MILLISECOND_NS)
@@ -33,6 +34,7 @@ struct lane {
 	uint32_t lost;
 	uint64_t in_flight;
 	uint64_t sent_ns;
+	uint64_t acknowledged_ns;
 	uint64_t probe_gap_ns;
 	struct flight open; /* not yet polled */
 	struct flight flights[FLIGHTS_MAX];
@@ -91,6 +93,7 @@ static void acknowledge(struct cast *cast, struct lane *lane, struct lane_feedba
 	lost = MIN(bytes, lost * (cast->terms.block_size + LANE_OVERHEAD));
 	lane->lost = feedback.lost;
 	lane->in_flight -= bytes;
+	lane->acknowledged_ns = cast_now_ns(cast);
 	congestion_on_ack(lane->congestion, cast_now_ns(cast),
 			  &(struct congestion_ack){
 				  .stamp = &newest->stamp,
@@ -163,15 +166,33 @@ static uint64_t flight_size(const struct lane *lane)
 	return MIN(congestion_window(lane->congestion) / FLIGHTS_PER_WINDOW, FLIGHT_MAX_BYTES);
 }
 
-/* How many packets the lane may send now. A flight that has begun is completed. */
+/*
+ * When the window has room for another flight. An acknowledgement may be lost or late on any link
+ * of the tree while the path goes on draining, so for a while that is taken on trust.
+ */
+static uint64_t window_opens_ns(const struct lane *lane)
+{
+	uint64_t needed = lane->in_flight + flight_size(lane) / 2;
+	uint64_t window = congestion_window(lane->congestion);
+	uint64_t rate_bps = congestion_rate_bps(lane->congestion);
+
+	if (lane->open.bytes > 0 || needed <= window)
+		return 0;
+	if (rate_bps == 0)
+		return TIME_NEVER;
+	uint64_t drain_ns = (needed - window + flight_size(lane)) * 8 * SECOND_NS / rate_bps;
+	return drain_ns > COAST_NS ? TIME_NEVER : lane->acknowledged_ns + drain_ns;
+}
+
+/* How many packets the lane may send now. */
 static size_t train_room(struct cast *cast, struct lane *lane)
 {
-	uint64_t due_ns = congestion_next_send_ns(lane->congestion);
-	uint64_t window = congestion_window(lane->congestion);
+	uint64_t paced_ns = congestion_next_send_ns(lane->congestion);
+	uint64_t opens_ns = window_opens_ns(lane);
+	uint64_t due_ns = MAX(paced_ns, opens_ns);
 	size_t packet_size = cast->terms.block_size + LANE_OVERHEAD;
 
-	if (exhausted(lane) || lane->flight_count == FLIGHTS_MAX ||
-	    (lane->open.bytes == 0 && lane->in_flight + flight_size(lane) / 2 > window))
+	if (exhausted(lane) || lane->flight_count == FLIGHTS_MAX)
 		return 0;
 	if (due_ns > cast_now_ns(cast)) {
 		timer_set_by(&cast->timer, due_ns);

@@ -7,7 +7,8 @@
 #define REORDER_BLOCKS 8 /* a block that this many have overtaken counts as lost */
 /* A lane is not heard when the tree has brought this many marks, over this long, and it nothing. */
 #define DEAF_MARKS 3
-#define DEAF_NS (40 * MILLISECOND_NS)
+#define DEAF_NS (20 * MILLISECOND_NS)
+#define REMINDERS_MAX 3 /* if that many acknowledgements of a poll are lost, a report follows */
 #define LAG_SMOOTHING 4
 #define DRIFT_SHIFT 12 /* two clocks may drift apart by 244 parts in a million */
 
@@ -21,6 +22,7 @@ struct ear {
 
 	uint32_t poll;
 	uint32_t acknowledged;
+	unsigned int reminders;
 	int64_t missed; /* packets, since loss was last counted */
 	uint32_t lost;
 
@@ -113,7 +115,7 @@ static void take_header(struct listener *listener, struct ear *ear,
 	if (ear->poll == ear->acknowledged)
 		ear->waiting_since_ns = now_ns - MIN(now_ns, queued_ns);
 	ear->poll = sequence - header->since_poll;
-	listener->polled = true;
+	ear->reminders = 0;
 	cast_kick(listener->cast);
 }
 
@@ -144,7 +146,7 @@ bool listener_take(struct listener *listener, const struct datagram *datagram)
 	if (length == 0 || block + 1 == cache->blocks) {
 		/* Nothing follows closely that could be overtaking. */
 		ear->horizon = MAX(ear->horizon, block);
-		listener->polled = true;
+		listener->reminded |= header->since_poll > 0 && ear->reminders++ < REMINDERS_MAX;
 		cast_kick(cast);
 	} else if (block > REORDER_BLOCKS) {
 		ear->horizon = MAX(ear->horizon, block - REORDER_BLOCKS);

@@ -5,6 +5,7 @@
 #include <rte_common.h>
 
 #include "base/memory.h"
+#include "cast/ack.h"
 #include "cast/children.h"
 #include "cast/repair.h"
 #include "cast/report.h"
@@ -160,6 +161,7 @@ static void member_free(struct cast *cast)
 
 	listener_release(&member->listener);
 	outbox_release(&member->outbox);
+	aead_free(member->ack_key);
 	free(member->answer);
 	free(member);
 }
@@ -227,7 +229,6 @@ bool member_take(struct member *member, struct reader *reader)
 		if (!mark_decode(reader, &cast->mark))
 			return false;
 		listener_on_mark(&member->listener);
-		member->listener.polled = true;
 		children_mark(cast);
 		return true;
 	case MESSAGE_END:

@@ -18,6 +18,8 @@ struct member {
 	/* What the parent has been told. */
 	uint64_t asked;
 	struct feedback reported;
+	struct aead *ack_key;
+	uint64_t asked_ns;
 	uint64_t report_due_ns;
 
 	bool finishing;

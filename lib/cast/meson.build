@@ -1,4 +1,5 @@
 engine_sources += files(
+  'ack.c',
   'cache.c',
   'cast.c',
   'children.c',

@@ -51,6 +51,7 @@ void offer_encode(struct writer *writer, const struct terms *terms, const struct
 	write_u32(writer, shape->generation);
 	write_u8(writer, shape->relay);
 	write_u8(writer, shape->fanout);
+	write_u8(writer, shape->parent_home);
 	write_u16(writer, shape->count);
 	for (size_t i = 0; i < shape->count; i++) {
 		write_u16(writer, shape->seats[i].member);
@@ -80,6 +81,7 @@ static bool shape_decode(struct reader *reader, struct shape *shape)
 	shape->generation = read_u32(reader);
 	shape->relay = read_u8(reader);
 	shape->fanout = read_u8(reader);
+	shape->parent_home = read_u8(reader);
 	shape->count = read_u16(reader);
 	if (shape->count == 0 || shape->count > NODES_MAX || shape->fanout == 0)
 		return false;
@@ -121,10 +123,11 @@ bool mark_decode(struct reader *reader, struct mark *mark)
 	return reader_done(reader);
 }
 
-void report_encode(struct writer *writer, const struct terms *terms,
-		   const struct feedback *feedback, uint64_t asked, const struct range_set *asks)
+void feedback_encode(struct writer *writer, const struct terms *terms,
+		     const struct feedback *feedback)
 {
-	write_u8(writer, MESSAGE_REPORT);
+	write_u32(writer, feedback->serial);
+	write_u32(writer, feedback->complete);
 	write_u16(writer, feedback->pacers);
 	write_u64(writer, feedback->lag_sum_ns);
 	write_u32(writer, feedback->written);
@@ -134,13 +137,12 @@ void report_encode(struct writer *writer, const struct terms *terms,
 		write_u32(writer, feedback->lanes[i].poll);
 		write_u32(writer, feedback->lanes[i].lost);
 	}
-	write_u32(writer, asked);
-	write_ranges(writer, asks->ranges, asks->count);
 }
 
-bool report_decode(struct reader *reader, const struct terms *terms, struct feedback *feedback,
-		   uint64_t *asked, struct range_set *asks)
+void feedback_decode(struct reader *reader, const struct terms *terms, struct feedback *feedback)
 {
+	*feedback = (struct feedback){.serial = read_u32(reader)};
+	feedback->complete = read_u32(reader);
 	feedback->pacers = read_u16(reader);
 	feedback->lag_sum_ns = read_u64(reader);
 	feedback->written = read_u32(reader);
@@ -150,6 +152,21 @@ bool report_decode(struct reader *reader, const struct terms *terms, struct feed
 		feedback->lanes[i].poll = read_u32(reader);
 		feedback->lanes[i].lost = read_u32(reader);
 	}
+}
+
+void report_encode(struct writer *writer, const struct terms *terms,
+		   const struct feedback *feedback, uint64_t asked, const struct range_set *asks)
+{
+	write_u8(writer, MESSAGE_REPORT);
+	feedback_encode(writer, terms, feedback);
+	write_u32(writer, asked);
+	write_ranges(writer, asks->ranges, asks->count);
+}
+
+bool report_decode(struct reader *reader, const struct terms *terms, struct feedback *feedback,
+		   uint64_t *asked, struct range_set *asks)
+{
+	feedback_decode(reader, terms, feedback);
 	*asked = read_u32(reader);
 	return read_range_set(reader, block_count(terms), asks) && reader_done(reader);
 }

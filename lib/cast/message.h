@@ -48,6 +48,7 @@ struct shape {
 	uint32_t generation;
 	bool relay; /* every block flows down the tree */
 	uint8_t fanout;
+	uint8_t parent_home; /* names the parent's lcore */
 	size_t count;
 	struct seat *seats; /* in preorder */
 };
@@ -63,6 +64,8 @@ struct mark {
 
 /* How far the members of a subtree have come, counting only those who set the pace. */
 struct feedback {
+	uint32_t serial;   /* of the child's reports and acknowledgements, from 1 */
+	uint64_t complete; /* the child itself lacks no block before this */
 	uint16_t pacers;
 	uint64_t lag_sum_ns;
 	uint64_t written;
@@ -104,6 +107,10 @@ bool offer_decode(struct reader *reader, struct terms *terms, struct shape *shap
 
 void mark_encode(struct writer *writer, const struct mark *mark);
 bool mark_decode(struct reader *reader, struct mark *mark);
+
+void feedback_encode(struct writer *writer, const struct terms *terms,
+		     const struct feedback *feedback);
+void feedback_decode(struct reader *reader, const struct terms *terms, struct feedback *feedback);
 
 /* The child has or has asked for every block before `asked`. */
 void report_encode(struct writer *writer, const struct terms *terms,

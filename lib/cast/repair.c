@@ -99,7 +99,7 @@ uint64_t repair_floor(const struct cast *cast)
 	const struct child *child;
 
 	TAILQ_FOREACH(child, &cast->children, link) {
-		floor = MIN(floor, child->asked);
+		floor = MIN(floor, MAX(child->asked, child->feedback.complete));
 		if (child->wanted.count > 0)
 			floor = MIN(floor, child->wanted.ranges[0].start);
 	}

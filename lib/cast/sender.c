@@ -11,6 +11,8 @@
 
 #define SMALL_BYTES (UINT64_C(64) * 1024) /* relayed in the time that joining a group takes */
 #define MARK_NS (20 * MILLISECOND_NS)
+#define WAITING_MARK_NS (7 * MILLISECOND_NS)  /* while the cast waits to learn if multicast passes \
+					       */
 #define RESHAPE_GAP_NS (2 * MILLISECOND_NS)   /* so that failures which come together share one */
 #define RETURN_HOLD_NS (100 * MILLISECOND_NS) /* doubles with each fallback */
 #define RETURN_MIN_BYTES (UINT64_C(16) << 20)
@@ -86,8 +88,11 @@ static void mark(struct sender *sender, const struct feedback *feedback)
 	struct cast *cast = &sender->cast;
 	uint64_t settled = lanes_settled(&sender->lanes);
 	size_t present = sender->roster.present;
+	uint64_t gap_ns = sender->progress.route == CAST_BY_MULTICAST && sender->lanes.live == 0
+				  ? WAITING_MARK_NS
+				  : MARK_NS;
 
-	if (settled < cast->cache.blocks && cast_now_ns(cast) - sender->marked_ns < MARK_NS)
+	if (settled < cast->cache.blocks && cast_now_ns(cast) - sender->marked_ns < gap_ns)
 		return;
 	cast->mark = (struct mark){
 		.settled = settled,

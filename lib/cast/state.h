@@ -19,17 +19,18 @@
 	X(CAST_PROBES_SENT, "probes_sent", "empty packets put on an idle lane")                   \
 	X(CAST_REPAIRS_SENT, "repairs_sent", "blocks repaired or relayed to a child")             \
 	X(CAST_REPAIRS_RECEIVED, "repairs_received", "new blocks taken from the parent")          \
-	X(CAST_FEEDBACK, "feedback", "reports and notices received from children")                \
+	X(CAST_FEEDBACK, "feedback", "acknowledgements, reports and notices from children")       \
 	X(CAST_FEEDBACK_BYTES, "feedback_bytes", "bytes in those")                                \
 	X(CAST_RESHAPES, "reshapes", "times that the sender changed a tree")                      \
 	X(CAST_FALLBACKS, "fallbacks", "times that multicast did not pass")                       \
 	X(CAST_EXCUSES, "excuses", "times that this node let a cast run ahead of it, as a trial") \
 	X(CAST_DETACHES, "detaches", "times that this node could not keep up with a cast")        \
 	X(CAST_BAD_MESSAGES, "bad_messages", "malformed messages, each of which ends its link")   \
-	X(CAST_DROP_MALFORMED, "drop_malformed", "lane packets of an impossible length")          \
+	X(CAST_DROP_MALFORMED, "drop_malformed", "packets of an impossible length")               \
 	X(CAST_DROP_UNKNOWN, "drop_unknown_cast", "lane packets of no cast that is received")     \
 	X(CAST_DROP_FORGED, "drop_bad_seal", "lane packets altered, or under another key")        \
 	X(CAST_DROP_REPLAYED, "drop_replayed", "lane packets seen before")                        \
+	X(CAST_DROP_STRAY_ACK, "drop_stray_ack", "acknowledgements from no present child")        \
 	X(CAST_DROP_UNWANTED, "drop_unwanted", "blocks already held, or too far ahead")
 enum {
 	CAST_COUNTERS(COUNTER_ID)
