@@ -232,8 +232,6 @@ void receiver_input_more(struct tcp_connection *connection, uint64_t offset, con
 			 size_t length)
 {
 	input_piece(connection, offset, data, length);
-	if (connection->receiver.ack_due_ns != 0) {
-		connection->receiver.ack_due_ns = 0;
-		timer_set_now(&connection->work_timer);
-	}
+	connection->receiver.ack_due_ns = 0;
+	timer_set_now(&connection->work_timer);
 }

@@ -6,7 +6,7 @@
 
 #define TRAIN_PACKETS 44
 #define TCP_JITTER_NS (100 * MICROSECOND_NS)
-#define CAST_JITTER_NS (2 * MILLISECOND_NS)
+#define CAST_JITTER_NS (6 * MILLISECOND_NS)
 
 struct report {
 	STAILQ_ENTRY(report) link;
