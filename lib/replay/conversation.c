@@ -1,6 +1,7 @@
 #include "replay/conversation.h"
 
 #include "base/memory.h"
+#include "stream/offer.h"
 
 static enum mpa_role role_of(const struct conversation *conversation, unsigned int side)
 {
@@ -10,12 +11,17 @@ static enum mpa_role role_of(const struct conversation *conversation, unsigned i
 static void note_startup(struct conversation *conversation, unsigned int side,
 			 const struct mpa_startup *startup)
 {
+	struct path_offer offer;
+	struct path_answer answer;
+
 	conversation->deframers[!side].framing.markers = startup->markers;
 	for (int i = 0; i < 2; i++)
 		conversation->deframers[i].framing.crc |= startup->crc;
 	if (conversation->state == CONVERSATION_REQUEST) {
+		conversation->sealed = path_offer_decode(startup, &offer);
 		conversation->state = CONVERSATION_REPLY;
 	} else {
+		conversation->sealed &= path_answer_decode(startup, &answer);
 		conversation->state =
 			startup->rejected ? CONVERSATION_REJECTED : CONVERSATION_FPDUS;
 	}
