@@ -1,10 +1,14 @@
 #include "replay/node.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "node/folders.h"
+
+#define INBOX_DESCRIPTOR 900 /* above any that the process inherits, and below the usual limit */
 
 static void write_log(struct log *log, enum log_level level UNUSED, const char *line)
 {
@@ -34,16 +38,41 @@ static struct channel *connect_locally(struct client *client, const char *name U
 	});
 }
 
-/* To `chosen`, or else to a folder of that name in the scratch folder. */
-static bool move_folder(const struct replay_node *node, char **folder, const char *chosen,
-			const char *name, struct error *error)
+static bool make_temporary(const struct replay_node *node, char **folder, const char *name,
+			   struct error *error)
 {
-	char *temporary = string_format("%s/%s", node->scratch.path, name);
+	char *path = string_format("%s/%s", node->scratch.path, name);
 
 	free(*folder);
-	*folder = folder_make(chosen != NULL ? chosen : temporary, ACCESSPERMS, error);
-	free(temporary);
+	*folder = folder_make(path, ACCESSPERMS, error);
+	free(path);
 	return *folder != NULL;
+}
+
+/* A node tells senders its inbox's path, so a temporary one gets a name that every run repeats. */
+static bool move_inbox(struct replay_node *node, struct error *error)
+{
+	char **path = &node->pipeline->inbox.path;
+
+	if (node->setup.inbox != NULL) {
+		free(*path);
+		*path = folder_make(node->setup.inbox, ACCESSPERMS, error);
+		return *path != NULL;
+	}
+	if (*path == NULL)
+		return true;
+	if (!make_temporary(node, path, "inbox", error))
+		return false;
+
+	int fd = open(*path, O_PATH | O_CLOEXEC);
+
+	node->inbox_fd = fcntl(fd, F_DUPFD_CLOEXEC, INBOX_DESCRIPTOR);
+	if (node->inbox_fd < 0)
+		error_errno(error, "cannot open %s", *path);
+	close(fd);
+	free(*path);
+	*path = string_format("/proc/self/fd/%d", node->inbox_fd);
+	return node->inbox_fd >= 0;
 }
 
 bool replay_node_open(struct replay_node *node, const struct replay_setup *setup,
@@ -55,6 +84,7 @@ bool replay_node_open(struct replay_node *node, const struct replay_setup *setup
 		.client = {.connect = connect_locally, .out = stdout, .err = stderr},
 		.setup = *setup,
 		.pipeline = pipeline,
+		.inbox_fd = -1,
 		.log.write = write_log,
 	};
 	if (!pipeline_read_file(pipeline, setup->pipeline_path, error) ||
@@ -66,9 +96,8 @@ bool replay_node_open(struct replay_node *node, const struct replay_setup *setup
 	node->pools = pools_new_quota(pipeline->pools[PIPELINE_POOL_SMALL].size,
 				      pipeline->pools[PIPELINE_POOL_LARGE].size);
 	return scratch_open(&node->scratch, error) &&
-	       move_folder(node, &pipeline->node.state, NULL, "state", error) &&
-	       ((pipeline->inbox.path == NULL && setup->inbox == NULL) ||
-		move_folder(node, &pipeline->inbox.path, setup->inbox, "inbox", error));
+	       make_temporary(node, &pipeline->node.state, "state", error) &&
+	       move_inbox(node, error);
 }
 
 struct port_config replay_node_port_config(const struct replay_node *node)
@@ -110,6 +139,8 @@ size_t replay_node_close(struct replay_node *node)
 	if (node->port != NULL)
 		node->port->driver->close(node->port);
 	pipeline_free(node->pipeline);
+	if (node->inbox_fd >= 0)
+		close(node->inbox_fd);
 	scratch_close(&node->scratch);
 	return node->pools != NULL ? node_free_pools(node->pools) : 0;
 }

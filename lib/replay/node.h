@@ -23,6 +23,7 @@ struct replay_node {
 	struct pipeline *pipeline;
 	struct pools *pools;
 	struct scratch scratch;
+	int inbox_fd;
 	struct log log;
 	struct port *port;
 	struct simulated_node *simulated;

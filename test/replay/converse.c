@@ -1,19 +1,19 @@
 /*
- * converse NODE.INI PEER.INI COMMANDS CAPTURE
+ * converse CAPTURE COMMANDS NODE.INI PEER.INI [OTHER.INI...]
  *
  * Makes the input of a replay case. A node's sequence numbers, STags and nonces come from its seed,
- * so only a peer that has really talked to it says the right things. This runs both in simulated
+ * so only a peer that has really talked to it says the right things. This runs all in simulated
  * time, types the commands on the peer, and captures what reaches the node.
  */
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "command/command.h"
 #include "drivers/wire/wire.h"
 #include "replay/node.h"
 
 #define NODE_SEED 1 /* that of `weft replay` */
-#define PEER_SEED 2
 #define AFTERMATH_NS (100 * MILLISECOND_NS)
 
 struct recorder {
@@ -97,10 +97,9 @@ static void start(struct replay_node *node, struct wire *wire, const char *pipel
 
 int main(int argc, char **argv)
 {
-	static struct replay_node node, peer;
-
-	if (argc != 5) {
-		fputs("usage: converse NODE.INI PEER.INI COMMANDS CAPTURE\n", stderr);
+	if (argc < 5) {
+		fputs("usage: converse CAPTURE COMMANDS NODE.INI PEER.INI [OTHER.INI...]\n",
+		      stderr);
 		return EXIT_USAGE;
 	}
 
@@ -108,21 +107,26 @@ int main(int argc, char **argv)
 							      PCAP_TSTAMP_PRECISION_NANO);
 	struct wire *wire = wire_new(&recorder.timers, 0, 1);
 
-	recorder.capture = pcap_dump_open(format, argv[4]);
+	recorder.capture = pcap_dump_open(format, argv[1]);
 	if (recorder.capture == NULL) {
 		pcap_perror(format, "converse");
 		return EXIT_FAILED;
 	}
-	start(&node, wire, argv[1], NODE_SEED);
-	start(&peer, wire, argv[2], PEER_SEED);
 
-	enum exit_status status = client_run_file(&peer.client, argv[3]);
+	int count = argc - 3;
+	struct replay_node *nodes = NEW_ARRAY(struct replay_node, count);
+
+	for (int i = 0; i < count; i++)
+		start(&nodes[i], wire, argv[3 + i], NODE_SEED + i);
+
+	enum exit_status status = client_run_file(&nodes[1].client, argv[2]);
 	uint64_t end_ns = recorder.timers.now_ns + AFTERMATH_NS;
 
 	while (timers_step(&recorder.timers, end_ns))
 		;
-	replay_node_close(&peer);
-	replay_node_close(&node);
+	while (count-- > 0)
+		replay_node_close(&nodes[count]);
+	free(nodes);
 	wire_free(wire);
 	timers_release(&recorder.timers);
 	pcap_dump_close(recorder.capture);

@@ -103,7 +103,7 @@ slowly = [pytest.param(name, marks=pytest.mark.slow) for name in ("stock", "crc"
 
 @pytest.mark.parametrize("variant", ["p2p", *slowly])
 def test_rping_works_both_ways_with_linux_siw(guest, testnet, cleanup, variant):
-    cluster = testnet(1)
+    cluster = testnet(2)
     cluster.net.run(0, "ip", "tuntap", "add", "tap0", "mode", "tap")
     cluster.net.run(0, "ip", "link", "set", "tap0", "master", "br0", "up")
     node = add_node(cluster, WEFT)
@@ -119,6 +119,7 @@ def test_rping_works_both_ways_with_linux_siw(guest, testnet, cleanup, variant):
         cleanup.callback(linux.terminate)
         assert [linux.stdout.readline() for _ in SIZES] == [f"{ROUNDS}\n"] * len(SIZES)
         assert linux.stdout.readline() == "listening\n"
+        assert "rejected" in node.run("rping", f"{PEER}:8000", "--markers", status=1).stderr
         for index, (size, options) in enumerate(runs):
             server = f"{PEER}:{8000 + index}"
             result = node.json("rping", server, "--count", ROUNDS, "--size", size, *options, *PAUSE)
@@ -130,15 +131,16 @@ def test_rping_works_both_ways_with_linux_siw(guest, testnet, cleanup, variant):
     assert_tshark_agrees(node, capture)
 
 
-@pytest.mark.parametrize("markers", ["no", "yes"])
-def test_tshark_decodes_rping_between_two_nodes(testnet, markers):
+# tshark 4.0 loses its place at an FPDU that ends just before a marker, which 65,535 bytes lead to.
+@pytest.mark.parametrize("markers, largest", [("no", 65535), ("yes", 20000)])
+def test_tshark_decodes_rping_between_two_nodes(testnet, markers, largest):
     cluster = testnet(2)
     cluster.net.do("offload", "off")
     client, _ = add_node(cluster, WEFT), add_node(cluster, PEER, markers)
     cluster.start(meet=False)
     options = ["--count", 2, "--pause", "0s", *["--markers"] * (markers == "yes")]
     with capturing(cluster, "h2eth0") as capture:
-        for size in 1, 3000, 65535:
+        for size in 1, 3000, largest:
             assert "came back right" in client.run(
                 "rping", f"{PEER}:7174", "--size", size, *options
             ).stdout

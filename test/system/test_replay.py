@@ -51,7 +51,7 @@ def test_a_node_does_as_recorded(name, tmp_path):
 def test_a_replayed_cast_delivers_its_file(tmp_path):
     case = CASES / "cast"
     replay(case / "input.pcap", "-c", case / "node.ini", "--inbox", tmp_path)
-    assert (tmp_path / "numbers").read_bytes() == (case / "numbers").read_bytes()
+    assert (tmp_path / "numbers").read_text().split() == [str(n) for n in range(1, 13001)]
 
 
 @pytest.mark.skipif(not OTHERS, reason="needs the captures in ../shared/data/iwarp")
@@ -109,7 +109,7 @@ def test_pcapng_gives_the_same_rows(tmp_path):
 
 def test_a_broken_capture_gets_its_frame_and_the_cause(tmp_path):
     frames = recorded_frames("rping")
-    full = next(index for index, frame in enumerate(frames) if len(frame) > 1500)
+    full = next(index for index, frame in enumerate(frames) if len(frame) - payload_start(frame) > 1400)
     request = next(index for index, frame in enumerate(frames) if b"MPA ID Req" in frame)
     reply = next(index for index, frame in enumerate(frames) if b"MPA ID Rep" in frame)
 
