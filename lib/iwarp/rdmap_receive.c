@@ -20,9 +20,11 @@ struct rdmap_buffer {
 
 static struct rdmap_buffer *find_buffer(const struct rdmap *rdmap, uint32_t msn)
 {
-	struct rdmap_buffer *buffer;
+	struct rdmap_buffer *buffer = rdmap->buffers;
 
-	HASH_FIND(hh, rdmap->buffers, &msn, sizeof(msn), buffer);
+	/* The oldest is nearly always the one, and hashing shows in a bulk receiver's profile. */
+	if (buffer != NULL && buffer->msn != msn)
+		HASH_FIND(hh, rdmap->buffers, &msn, sizeof(msn), buffer);
 	return buffer;
 }
 

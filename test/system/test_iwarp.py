@@ -131,8 +131,8 @@ def test_rping_works_both_ways_with_linux_siw(guest, testnet, cleanup, variant):
     assert_tshark_agrees(node, capture)
 
 
-# tshark 4.0 loses its place at an FPDU that ends just before a marker, which 65,535 bytes lead to.
-@pytest.mark.parametrize("markers, largest", [("no", 65535), ("yes", 20000)])
+# tshark 4.0 loses its place at an FPDU that ends just before a marker, which larger sizes lead to.
+@pytest.mark.parametrize("markers, largest", [("no", 65535), ("yes", 10000)])
 def test_tshark_decodes_rping_between_two_nodes(testnet, markers, largest):
     cluster = testnet(2)
     cluster.net.do("offload", "off")

@@ -1,0 +1,1 @@
+."cast.blocks_received" >= 40
