@@ -10,6 +10,8 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',
   '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough',
   language: 'c')
+# Links a test program against DPDK's fifty libraries in a sixth of the time.
+add_project_link_arguments(cc.get_supported_link_arguments('-fuse-ld=gold'), language: 'c')
 
 # Each layer adds its files, and the libraries that they need, to one of two halves. The core has
 # no DPDK, so that the `weft` command starts at once.
