@@ -8,5 +8,10 @@
 #define SECOND_NS UINT64_C(1000000000)
 #define TIME_NEVER UINT64_MAX
 
+static inline uint64_t per_second(uint64_t count, uint64_t ns)
+{
+	return ns == 0 ? 0 : (uint64_t)((double)count * SECOND_NS / (double)ns);
+}
+
 /* The host's monotonic clock. */
 uint64_t clock_now_ns(void);

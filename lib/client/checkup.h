@@ -25,6 +25,8 @@ size_t checkup_count(const json_t *findings, enum verdict verdict);
  * since its user and network namespace may not be the doctor's. It doesn't wait for anything.
  */
 void checkup_host(json_t *findings, const struct pipeline *pipeline);
+/* The part of that which looks for a second interface in the subnet of this one. */
+void checkup_arp(json_t *findings, const char *interface);
 /* Identifies this process's network namespace. */
 uint64_t checkup_namespace(void);
 

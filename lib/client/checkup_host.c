@@ -120,6 +120,8 @@ static void check_interface(struct probe *probe, const struct pipeline_port *por
 	}
 	if (port->address.address != 0 || !ask(probe, name, SIOCGIFADDR, &(struct ifreq){0}))
 		check_raw_rights(probe, name);
+	else
+		checkup_arp(probe->findings, name);
 	check_offload(probe, name, ETHTOOL_GTXCSUM, "tx", "trains are sent packet by packet");
 	if (!is_veth(probe, name))
 		check_offload(probe, name, ETHTOOL_GGRO, "gro",

@@ -1,5 +1,6 @@
 core_sources += files(
   'checkup.c',
+  'checkup_arp.c',
   'checkup_firewall.c',
   'checkup_host.c',
   'client.c',

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "client/jobs.h"
 #include "client/progress.h"
+#include "control/interrupt.h"
 #include "store/agent.h"
 
 struct plan {
@@ -76,6 +77,11 @@ static json_t *carry_out(struct plan *plan)
 
 	struct agent *agent = start_agent(plan);
 
+	if (agent != NULL && interrupt_take()) {
+		error_set(&job->error, "interrupted");
+		agent_free(agent);
+		agent = NULL;
+	}
 	if (agent == NULL) {
 		channel->close(channel);
 		return NULL;

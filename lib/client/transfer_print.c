@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "client/jobs.h"
 
+#define PACED_BYTES (1 << 20) /* less is over before anything sets a pace */
+
 struct phrase {
 	const char *value;
 	const char *text;
@@ -20,6 +22,7 @@ static const struct phrase routes[] = {
 
 static const struct phrase paces[] = {
 	{"link", " The link set the pace."},
+	{"rate_limit", " --rate set the pace."},
 	{"cpu", " CPU time set the pace."},
 	{"source_disk", " Reading the source set the pace."},
 	{"receiver_disk", " A receiver's disk set the pace."},
@@ -100,7 +103,8 @@ static void print_effort(FILE *out, const json_t *result)
 		fprintf(out, "Moved %s%s in %s%s, at %s.%s\n", format_size(moved).text,
 			phrase_for(routes, json_get_text(result, "route")), time.text, simulated,
 			format_rate(json_get_count(result, "rate_bps")).text,
-			phrase_for(paces, json_get_text(result, "pace")));
+			moved >= PACED_BYTES ? phrase_for(paces, json_get_text(result, "pace"))
+					     : "");
 }
 
 void print_transfer(FILE *out, const json_t *result)

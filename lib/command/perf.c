@@ -47,11 +47,6 @@ static enum perf_mode mode_of(const struct invocation *invocation)
 	return modes[invocation->id];
 }
 
-static json_t *per_second(uint64_t count, uint64_t ns)
-{
-	return json_count((uint64_t)((double)count * SECOND_NS / (double)MAX(ns, 1)));
-}
-
 static void add_round_trips(json_t *row, const struct histogram *times)
 {
 	json_object_update_new(
@@ -81,9 +76,11 @@ static json_t *sum_up(struct sweep *sweep)
 	json_t *row = json_pack(
 		"{so so so so so so*}", "size", json_count(size), "messages",
 		json_count(sum->messages), "seconds", json_seconds(sum->elapsed_ns),
-		"messages_per_second", per_second(sum->messages, sum->elapsed_ns), "rate_bps",
-		per_second(sum->messages * size * 8, sum->elapsed_ns), "bulk_rate_bps",
-		sum->bulk_ns > 0 ? per_second(sum->bulk_bytes * 8, sum->bulk_ns) : NULL);
+		"messages_per_second", json_count(per_second(sum->messages, sum->elapsed_ns)),
+		"rate_bps", json_count(per_second(sum->messages * size * 8, sum->elapsed_ns)),
+		"bulk_rate_bps",
+		sum->bulk_ns > 0 ? json_count(per_second(sum->bulk_bytes * 8, sum->bulk_ns))
+				 : NULL);
 
 	if (sweep->shares[0].request.mode == PERF_SEND)
 		json_object_set_new(row, "longest_pause_seconds",

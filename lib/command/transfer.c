@@ -83,10 +83,10 @@ static void cancel(struct errand *errand, const char *cause)
 static void finish(struct errand *errand)
 {
 	struct delivery *delivery = delivery_of(errand);
-	bool dry_run = invocation_has(call_invocation(delivery->call), OPTION_DRY_RUN);
 
-	call_finish(delivery->call, transfer_report_json(delivery->node, delivery->report,
-							 &delivery->audience, dry_run));
+	call_finish(delivery->call,
+		    transfer_report_json(delivery->node, delivery->report, &delivery->audience,
+					 call_invocation(delivery->call)));
 	delivery_free(delivery);
 }
 

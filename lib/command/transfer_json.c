@@ -86,10 +86,21 @@ static json_t *failure_json(const struct transfer_report *report, const json_t *
 			    json_get_text(first, "name"), json_get_text(first, "error"));
 }
 
-json_t *transfer_report_json(const struct node *node, const struct transfer_report *report,
-			     const struct audience *audience, bool dry_run)
+/* A transfer that came near its --rate, which counts headers too, was held by that. */
+static const char *pace_name(const struct transfer_report *report, uint64_t rate_bps,
+			     const struct invocation *invocation)
 {
-	double seconds = (double)MAX(report->elapsed_ns, 1) / SECOND_NS;
+	uint64_t limit_bps = invocation->options[OPTION_RATE].number;
+
+	return limit_bps != 0 && rate_bps >= limit_bps / 5 * 4 ? "rate_limit"
+							       : pace_names[report->pace];
+}
+
+json_t *transfer_report_json(const struct node *node, const struct transfer_report *report,
+			     const struct audience *audience, const struct invocation *invocation)
+{
+	bool dry_run = invocation_has(invocation, OPTION_DRY_RUN);
+	uint64_t rate_bps = per_second(8 * report->sent_bytes, report->elapsed_ns);
 	bool moved = report->sent_bytes > 0 && !dry_run;
 	json_t *nodes = json_array();
 	bool changed = false;
@@ -101,17 +112,16 @@ json_t *transfer_report_json(const struct node *node, const struct transfer_repo
 
 	json_t *error = failure_json(report, nodes);
 
-	return json_pack("{sb sb so so ss? so so so so so ss? ss? sb sb so*}", "ok",
-			 json_is_null(error), "changed", changed, "error", error, "nodes", nodes,
-			 "skipped", node_list_has(&audience->to, node->name) ? node->name : NULL,
-			 "files", json_count(report->files), "bytes", json_count(report->bytes),
-			 "moved_bytes", json_count(report->sent_bytes), "seconds",
-			 json_seconds(report->elapsed_ns), "rate_bps",
-			 moved ? json_count((uint64_t)((double)report->sent_bytes * 8 / seconds))
-			       : json_null(),
-			 "route", moved ? route_names[report->route] : NULL, "pace",
-			 moved ? pace_names[report->pace] : NULL, "simulated", node->simulated,
-			 "dry_run", dry_run, "moves", dry_run ? moves_json(report) : NULL);
+	return json_pack(
+		"{sb sb so so ss? so so so so so ss? ss? sb sb so*}", "ok", json_is_null(error),
+		"changed", changed, "error", error, "nodes", nodes, "skipped",
+		node_list_has(&audience->to, node->name) ? node->name : NULL, "files",
+		json_count(report->files), "bytes", json_count(report->bytes), "moved_bytes",
+		json_count(report->sent_bytes), "seconds", json_seconds(report->elapsed_ns),
+		"rate_bps", moved ? json_count(rate_bps) : json_null(), "route",
+		moved ? route_names[report->route] : NULL, "pace",
+		moved ? pace_name(report, rate_bps, invocation) : NULL, "simulated",
+		node->simulated, "dry_run", dry_run, "moves", dry_run ? moves_json(report) : NULL);
 }
 
 static void list_transfers(struct lcore *lcore, json_t *result)

@@ -7,4 +7,4 @@
 
 json_t *transfer_progress_json(const struct node *node, const struct transfer_progress *progress);
 json_t *transfer_report_json(const struct node *node, const struct transfer_report *report,
-			     const struct audience *audience, bool dry_run);
+			     const struct audience *audience, const struct invocation *invocation);

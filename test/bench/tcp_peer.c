@@ -81,11 +81,11 @@ static void drain(int fd)
 }
 
 /* Waits until the server has read all, and has closed. */
-static uint64_t per_second(const struct run *run, uint64_t count)
+static uint64_t finish(const struct run *run, uint64_t count)
 {
 	shutdown(run->fd, SHUT_WR);
 	drain(run->fd);
-	return (uint64_t)((double)count * SECOND_NS / (double)(clock_now_ns() - run->start_ns));
+	return per_second(count, clock_now_ns() - run->start_ns);
 }
 
 static uint64_t send_small(const struct run *run)
@@ -94,7 +94,7 @@ static uint64_t send_small(const struct run *run)
 
 	for (; count % WRITES_PER_LOOK != 0 || clock_now_ns() < run->end_ns; count++)
 		write_all(run->fd, SMALL);
-	return per_second(run, count);
+	return finish(run, count);
 }
 
 static unsigned int server_key(SSL *tls UNUSED, const char *identity UNUSED, unsigned char *key,
@@ -146,7 +146,7 @@ static uint64_t send_tls(const struct run *run)
 	for (; clock_now_ns() < run->end_ns; bits += 8 * sizeof(buffer))
 		require(SSL_write(tls, buffer, sizeof(buffer)) > 0, "TLS write");
 	SSL_free(tls);
-	return per_second(run, bits);
+	return finish(run, bits);
 }
 
 static void serve_pings(int fd)

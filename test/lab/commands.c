@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cast/cast.h"
 #include "control/json.h"
 #include "perf/histogram.h"
 #include "support/test.h"
@@ -91,6 +92,26 @@ static void a_cast_goes_only_where_it_is_told(void **state UNUSED)
 	assert_true(typed_lab_has_copy(typed, "n5", "file"));
 }
 
+static void the_result_names_what_set_the_pace(void **state UNUSED)
+{
+	open_lab("switch:3", 1);
+	typed_lab_make_file(typed, "file", 4 << 20);
+	assert_in_range(
+		json_integer_value(ask(EXIT_WORKED, "cast file --rate 200mbit", "rate_bps")),
+		LINK_BPS / 10, LINK_BPS / 4);
+	assert_string_equal(json_get_text(result, "pace"), "rate_limit");
+	assert_string_equal(
+		json_string_value(ask(EXIT_WORKED, "cast file --rate 9gbit --into b", "pace")),
+		"link");
+}
+
+static void help_states_the_fanouts_that_casts_use(void **state UNUSED)
+{
+	assert_int_equal(strtoul(option_table[OPTION_FANOUT].preset, NULL, 10),
+			 CAST_FANOUT_DEFAULT);
+	assert_int_equal(option_table[OPTION_FANOUT].high, CAST_FANOUT_MAX);
+}
+
 static void each_mode_of_perf_finds_the_rate_of_the_link(void **state UNUSED)
 {
 	static const char *const commands[] = {
@@ -159,6 +180,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_node_that_is_away_is_named_until_it_is_forgotten),
 		TEST(a_cast_goes_only_where_it_is_told),
+		TEST(the_result_names_what_set_the_pace),
+		cmocka_unit_test(help_states_the_fanouts_that_casts_use),
 		TEST(each_mode_of_perf_finds_the_rate_of_the_link),
 		TEST(perf_uses_as_many_paths_as_it_may),
 		TEST(pings_find_the_delay_of_the_link_at_each_size),

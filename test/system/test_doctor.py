@@ -19,17 +19,27 @@ def examine(cluster, *flags, wrapper=()):
     return report
 
 
+def mend(cluster, *flags):
+    """Types the command that begins each remedy. Returns the checks that asked for one."""
+    found = troubles(examine(cluster, *flags))
+    for finding in found.values():
+        cluster.net.run(1, *finding["remedy"].split(",")[0].split())
+    return set(found)
+
+
 def test_without_a_daemon_faults_of_the_host_are_found_and_mended(testnet):
     cluster = testnet(2)
     run = cluster.net.run
     flags = "--key", cluster.key, "--port", "eth0"
     run(1, "ethtool", "-K", "eth0", "tx", "off")
     run(1, "ip", "link", "set", "eth0", "down", "multicast", "off")
-    found = troubles(examine(cluster, *flags))
-    assert set(found) == {"interface", "multicast", "offload"}
-    for finding in found.values():
-        run(1, *finding["remedy"].split(",")[0].split())
-    wait_until(lambda: not troubles(examine(cluster, *flags)), "a clean report")
+    assert mend(cluster, *flags) == {"interface", "multicast", "offload"}
+    run(1, "sysctl", "-w", *(f"net.ipv4.conf.{name}.arp_ignore=0" for name in ("all", "default")))
+    run(1, "ip", "link", "add", "twin", "up", "type", "veth")
+    run(1, "ip", "address", "add", "10.77.0.99/24", "dev", "twin")
+    wait_until(lambda: set(troubles(examine(cluster, *flags))) == {"arp"}, "the carrier")
+    mend(cluster, *flags)
+    assert not troubles(examine(cluster, *flags))
 
     run(1, "nft", "table inet t { chain in { type filter hook input priority 0; policy drop; }; }")
     cluster.key.chmod(0o644)

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "control/invocation.h"
+#include "control/json.h"
 #include "control/node_list.h"
 #include "control/script.h"
 #include "control/size_list.h"
@@ -274,6 +276,51 @@ static void a_doubtful_file_of_nodes_is_refused(void **state UNUSED)
 	assert_error_has("save it as UTF-8");
 }
 
+static void check_statement(const struct statement *statement)
+{
+	struct node_list list = {0};
+	struct invocation parsed;
+
+	error.text[0] = '\0';
+	assert_true(invocation_parse(&parsed, (const char *const *)statement->words,
+				     statement->count, &error) ||
+		    error.text[0] != '\0');
+	invocation_release(&parsed);
+
+	json_t *text = json_text(error.text);
+
+	assert_non_null(text);
+	json_decref(text);
+	node_list_add(&list, statement->words[0], &error);
+	for (size_t i = 0; i < list.count; i++)
+		assert_true(text_check_node_name(list.names[i], &error));
+	node_list_release(&list);
+}
+
+static void any_jumble_is_understood_or_refused_in_printable_words(void **state UNUSED)
+{
+	static const char *const pieces[] = {
+		"cast ", "copy ", "show ", "perf ping ", "lab ", "--to",  "--size", "--rate",
+		"-e",	 "-h",	  "-",	   "--",	 "=",	 " ",	  " ",	    "n",
+		"1",	 "09",	  "k",	   "[",		 "]",	 "[1-3]", ",",	    ":",
+		";",	 "'",	  "\"",	   "\\",	 "#",	 "\n",	  "\xc3",   "\xa9",
+	};
+	struct random random = random_seeded(1);
+
+	for (int round = 0; round < 20000; round++) {
+		struct error line = {""};
+		struct script script;
+
+		for (uint64_t left = random_below(&random, 16); left > 0; left--)
+			error_set(&line, "%s%s", line.text,
+				  pieces[random_below(&random, ARRAY_SIZE(pieces))]);
+		script_parse(&script, line.text, &error);
+		for (size_t i = 0; i < script.count; i++)
+			check_statement(&script.statements[i]);
+		script_release(&script);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +335,7 @@ int main(void)
 		cmocka_unit_test(ranges_expand_in_order_without_repeats),
 		cmocka_unit_test(a_file_of_nodes_may_be_saved_in_any_usual_way),
 		cmocka_unit_test(a_doubtful_file_of_nodes_is_refused),
+		cmocka_unit_test(any_jumble_is_understood_or_refused_in_printable_words),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
