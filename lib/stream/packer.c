@@ -101,7 +101,8 @@ static bool open_train(struct association *association, const struct demand *dem
 		return false;
 
 	struct mpa *mpa = packer->choice.path->mpa;
-	size_t bytes = packer->busy || association->in_turn ? TRAIN_MAX_BYTES : demand->bytes + 2 * RECORD_OVERHEAD;
+	size_t bytes = packer->busy || association->in_turn ? TRAIN_MAX_BYTES
+							    : demand->bytes + 2 * RECORD_OVERHEAD;
 
 	/* A slow path and a dry large pool both make do with a small buffer. */
 	if (!mpa_train_start(&packer->train, mpa, MIN(bytes, packer->choice.room[demand->push])) &&

@@ -140,7 +140,7 @@ struct retained {
 	uint64_t end_number; /* one past its last record */
 	struct path *path;   /* NULL if that is gone */
 	uint64_t sent_ns;
-	uint64_t path_end;   /* where it ends in the path's bytes */
+	uint64_t path_end; /* where it ends in the path's bytes */
 };
 
 TAILQ_HEAD(stream_queue, stream);

@@ -79,8 +79,6 @@ static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *
 	struct streams *streams = CONTAINER_OF(watch, struct streams, watch);
 	struct association *next;
 
-	if (present)
-		peer_restarted(streams, neighbour->name, neighbour->incarnation);
 	for (struct association *each = first_with(streams, neighbour->name); each; each = next) {
 		next = TAILQ_NEXT(each, peer_link);
 		if (present)

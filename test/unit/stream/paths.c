@@ -1,8 +1,4 @@
 /* Several paths: their sum, failover, and seeded schedules of faults. All times are simulated. */
-#include <stdio.h>
-
-#include "base/memory.h"
-#include "stream/stream_private.h"
 #include "support/talk.h"
 #include "support/test.h"
 
@@ -64,6 +60,17 @@ static void a_poor_rail_costs_nothing(void **state UNUSED)
 
 	shape(talk, 0, 10, 50 * DELAY_NS);
 	assert_in_range(steady_mbit(talk), alone * 97 / 100, 1010);
+}
+
+static void a_rail_that_turns_slow_does_not_stall_the_stream(void **state UNUSED)
+{
+	struct talk *talk = talk_on_rails(2, (uint64_t[]){1000, 1000});
+
+	talk_open(talk, 0, "n2", 0, endless);
+	fixture_run(talk->fixture, 50 * MILLISECOND_NS);
+	shape(talk, 1, 5, DELAY_NS);
+	assert_in_range(mbit_during(talk, talk_accepted(talk, 1), 200 * MILLISECOND_NS), 850, 1000);
+	talk_free(talk);
 }
 
 static void a_stream_can_be_held_to_fewer_paths(void **state UNUSED)
@@ -247,6 +254,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_stream_gets_the_sum_of_the_rails),
 		cmocka_unit_test(a_poor_rail_costs_nothing),
+		cmocka_unit_test(a_rail_that_turns_slow_does_not_stall_the_stream),
 		cmocka_unit_test(a_stream_can_be_held_to_fewer_paths),
 		cmocka_unit_test(a_silent_rail_costs_milliseconds_and_is_used_again),
 		cmocka_unit_test(a_trickle_finds_a_dead_rail_and_opens_despite_one),

@@ -1,6 +1,5 @@
 /* What a stream's user sees. */
 #include <malloc.h>
-#include <stdio.h>
 
 #include "base/memory.h"
 #include "stream/stream_private.h"
@@ -281,6 +280,15 @@ static size_t heap_in_use(void)
 	return heap.uordblks + heap.hblkhd;
 }
 
+/* It includes the talker. Under ASan the heap is not glibc's, and this says nothing. */
+static void report_memory(const char *what, size_t before, size_t count, size_t limit)
+{
+	size_t each = (heap_in_use() - before) / (2 * count);
+
+	print_message("%s takes %zu bytes at each end\n", what, each);
+	assert_in_range(each, 0, limit);
+}
+
 static void ten_thousand_streams_take_little_memory(void **state UNUSED)
 {
 	const size_t count = 10000;
@@ -293,7 +301,28 @@ static void ten_thousand_streams_take_little_memory(void **state UNUSED)
 	fixture_run(talk->fixture, SECOND_NS);
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(talk->opened[i]->received, 1);
-	assert_in_range((heap_in_use() - before) / (2 * count), 0, KIB);
+	report_memory("a stream", before, count, KIB);
+	talk_free(talk);
+}
+
+static void a_thousand_associations_take_little_memory(void **state UNUSED)
+{
+	const size_t count = 1000;
+	struct talk *talk = talk_new((struct fixture_config){0});
+	size_t before = heap_in_use();
+
+	talk->model = (struct talker){.size = 100, .echoes = true};
+	for (size_t i = 0; i < count; i++) {
+		struct talker *near =
+			talk_open(talk, 0, "n2", 0, (struct talker){.to_send = 1, .size = 100});
+
+		peer_delist(near->stream->association); /* so that the next opens another */
+	}
+	fixture_run(talk->fixture, 2 * SECOND_NS);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(talk->opened[i]->received, 1);
+	assert_int_equal(talk_counter(talk, 1, "stream.associations"), count);
+	report_memory("an association with one path and stream", before, count, 12 * KIB);
 	talk_free(talk);
 }
 
@@ -312,6 +341,7 @@ int main(void)
 		cmocka_unit_test(a_dead_peer_is_found_on_an_idle_stream),
 		cmocka_unit_test(dry_pools_only_slow_a_stream),
 		cmocka_unit_test(ten_thousand_streams_take_little_memory),
+		cmocka_unit_test(a_thousand_associations_take_little_memory),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-"""One stream over several rails, beside Multipath TCP, which does not encrypt."""
+"""A stream or a cast over several rails. None of the peers encrypts."""
 
 import json
 import socket
@@ -8,16 +8,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from rig import Cluster, Testnet, wait_until
+from rig import Cluster, Testnet, wait_until, write_random
 
 from ..case import MB, Case, Options, Row
+from ..peers import Peers
 from ..process import Job, Process
+from ..race import Race, against_best, weft_cast
 
 PORT = 5201
 SECONDS = 3
 CONTROLS = "cubic", "bbr"
 SHARE_OF_LINKS = 0.88
 SHARE_OF_FAST_RAIL = 0.97
+CAST_MBIT = 200
 
 CUTS_PER_RUN = 10
 CUT_MBIT = 200
@@ -81,6 +84,17 @@ def poor_rail(options: Options) -> Iterator[Row]:
     both, alone = map(statistics.median, zip(*pairs))
     against = f"the fast rail alone {alone:.0f} Mbit/s"
     yield Row(f"{both:.0f} Mbit/s", against, both / alone, SHARE_OF_FAST_RAIL)
+
+
+def cast_on_two_rails(options: Options) -> Iterator[Row]:
+    """The peers use one rail, since none of them can use two."""
+    with Testnet(5, "--rails", 2, "--rate", f"{CAST_MBIT}mbit") as net, Cluster(net) as cluster:
+        cluster.start(5, ports=["eth0", "eth1"])
+        source = write_random(cluster.folder / "file", options.size(100))
+        peers = Peers(cluster, source)
+        others = [peers.udpcast(), peers.uftp(CAST_MBIT), *(peers.tcp("chain", c) for c in CONTROLS)]
+        results = Race(cluster, source, options).run(weft_cast(cluster, source), others)
+    yield against_best(results, [peer.name for peer in others], 1.8)
 
 
 def mptcp_socket() -> socket.socket:
@@ -166,6 +180,7 @@ CASES = [
     Case("rails-4x500m", "one stream on 4 x 500 Mbit/s", partial(sum_of_rails, [500] * 4)),
     Case("rails-1g-200m", "one stream on 1,000 + 200 Mbit/s", partial(sum_of_rails, [1000, 200])),
     Case("rails-1g-10m", "one stream on 1,000 + 10 Mbit/s", poor_rail),
+    Case("rails-cast", f"100 MB to 4 on two rails of {CAST_MBIT} Mbit/s", cast_on_two_rails),
     Case(
         "rails-silent",
         f"the longest pause when one of two {CUT_MBIT} Mbit/s rails goes silent",
