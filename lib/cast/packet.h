@@ -8,8 +8,9 @@
 #include "seal/aead.h"
 
 #define NO_POLL 255
-#define CLOCK_SHIFT 14 /* the header's clock ticks every 16 us, and wraps after a second */
-#define EPOCH_SHIFT 24 /* keeps jumbo frames within AEAD_KEY_LIMIT_BYTES */
+#define GROUP_BASE 0xefc00000U /* 239.192.0.0 */
+#define CLOCK_SHIFT 14	       /* the header's clock ticks every 16 us, and wraps after a second */
+#define EPOCH_SHIFT 24	       /* keeps jumbo frames within AEAD_KEY_LIMIT_BYTES */
 
 struct lane_header {
 	struct datagram_header datagram;
@@ -33,7 +34,7 @@ static inline uint16_t lane_label(const struct terms *terms, unsigned int lane)
 /* The cast's group, in 239.192.0.0/14. */
 static inline rte_be32_t lane_group(const struct terms *terms)
 {
-	return rte_cpu_to_be_32(RTE_IPV4(239, 192, 0, 0) | ((terms->id >> 20) & 0x3ffff));
+	return rte_cpu_to_be_32(GROUP_BASE | ((terms->id >> 20) & 0x3ffff));
 }
 
 /* The largest block that fits, in whole cipher blocks. */
