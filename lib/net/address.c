@@ -12,8 +12,8 @@
 #define MAX_CONFLICTS 10
 #define RATE_LIMIT_INTERVAL_NS (60 * SECOND_NS)
 
-#define LINK_LOCAL_FIRST RTE_IPV4(169, 254, 1, 0)
-#define LINK_LOCAL_LAST RTE_IPV4(169, 254, 254, 255)
+#define LINK_LOCAL_FIRST RTE_IPV4(169U, 254, 1, 0)
+#define LINK_LOCAL_LAST RTE_IPV4(169U, 254, 254, 255)
 
 static bool is_link_local(const struct interface *interface)
 {

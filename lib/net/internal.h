@@ -154,7 +154,7 @@ static inline bool is_hosted(const struct interface *interface)
 
 static inline bool is_group(rte_be32_t address)
 {
-	return RTE_IS_IPV4_MCAST(rte_be_to_cpu_32(address));
+	return IN_MULTICAST(rte_be_to_cpu_32(address));
 }
 
 /* ---- stack.c ---- */

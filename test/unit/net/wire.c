@@ -4,8 +4,8 @@
 
 #define TRAIN 50
 #define GIGABIT UINT64_C(1000000000)
-#define PACKET_NS UINT64_C(8528) /* 1,000 bytes, 42 of headers and 24 between frames, at 1 Gbit/s \
-				  */
+/* 1,000 bytes, 42 of headers and 24 between frames, at 1 Gbit/s. */
+#define PACKET_NS UINT64_C(8528)
 
 static const struct endpoint group = {.udp_port = FIXTURE_UDP_PORT, .address = TRAFFIC_GROUP};
 

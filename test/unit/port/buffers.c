@@ -252,7 +252,7 @@ static void a_train_is_dropped_whole_when_the_pool_runs_dry(void **state)
 	struct random random = random_seeded(3);
 	struct rte_mbuf *train = draw_train(*state, &sample, &random);
 	struct rte_mbuf *frames[TRAIN_MAX_PACKETS];
-	struct rte_mbuf *taken[SMALL_BUFFERS];
+	struct rte_mbuf *taken[SMALL_BUFFERS + 1];
 	unsigned int count = 0;
 
 	assert_true(train_packets(train, sample.headers) > 3);
