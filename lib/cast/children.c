@@ -79,6 +79,8 @@ static void on_message(void *context, const uint8_t *data, size_t length)
 
 	cast->casts->counters[CAST_FEEDBACK]++;
 	cast->casts->counters[CAST_FEEDBACK_BYTES] += length;
+	if (!child->heard)
+		cast->answer_ns = MAX(cast->answer_ns, cast_now_ns(cast) - child->heard_ns);
 	child->heard = true;
 	cast_kick(cast);
 	if (!take_message(child, &reader)) {

@@ -11,7 +11,8 @@
 
 #define SMALL_BYTES (UINT64_C(64) * 1024) /* relayed in the time that joining a group takes */
 #define MARK_NS (20 * MILLISECOND_NS)
-#define WAITING_MARK_NS (7 * MILLISECOND_NS)  /* while the cast waits to learn if multicast passes \
+#define WAITING_MARK_NS                                                                            \
+	(7 * MILLISECOND_NS)		      /* while the cast waits to learn if multicast passes \
 					       */
 #define RESHAPE_GAP_NS (2 * MILLISECOND_NS)   /* so that failures which come together share one */
 #define RETURN_HOLD_NS (100 * MILLISECOND_NS) /* doubles with each fallback */
@@ -28,6 +29,7 @@ struct sender {
 	uint64_t worked_ns;
 	uint64_t marked_ns;
 	uint64_t reshape_after_ns;
+	uint64_t hoped_ns;   /* when some lane was last not known to be deaf */
 	uint64_t unheard_ns; /* when no lane was last live */
 	uint64_t return_hold_ns;
 	void (*done)(void *context, const struct cast_result *results,
@@ -67,6 +69,9 @@ static void choose_route(struct sender *sender, const struct feedback *feedback)
 		sender->unheard_ns = cast_now_ns(cast);
 	if (sender->progress.route == CAST_BY_MULTICAST) {
 		if (feedback->deaf_lanes != all_lanes)
+			sender->hoped_ns = cast_now_ns(cast);
+		/* Joining a group takes a round trip, which members don't allow for. */
+		if (cast_now_ns(cast) - sender->hoped_ns <= cast->answer_ns)
 			return;
 		sender->progress.route = CAST_BY_FALLBACK;
 		sender->return_hold_ns = MAX(RETURN_HOLD_NS, 2 * sender->return_hold_ns);

@@ -84,7 +84,8 @@ struct cast {
 	struct cache cache;
 	struct throttle throttle;
 	TAILQ_HEAD(, child) children;
-	uint64_t relayed; /* no block from here on has gone to a child */
+	uint64_t answer_ns; /* the longest that a child has taken to answer its offer */
+	uint64_t relayed;   /* no block from here on has gone to a child */
 	bool ending;
 };
 

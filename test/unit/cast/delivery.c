@@ -135,6 +135,17 @@ static void it_is_relayed_where_multicast_does_not_pass(UNUSED void **state)
 	}
 }
 
+static void a_long_delay_is_not_taken_for_blocked_multicast(UNUSED void **state)
+{
+	struct audience *audience = on_gigabit(3, 1, MB);
+
+	fixture_shape(audience->fixture, 0,
+		      &(struct wire_link){.rate_bps = GBIT / 100, .delay_ns = 50 * MILLISECOND_NS});
+	for (int warm = 0; warm <= 1; warm++)
+		assert_int_equal(audience_cast(audience, usual)->progress.route, CAST_BY_MULTICAST);
+	audience_free(audience);
+}
+
 static void it_returns_to_multicast_after_a_slow_join(UNUSED void **state)
 {
 	struct audience *audience = on_gigabit(3, 1, 48 * MB);
@@ -217,6 +228,7 @@ int main(void)
 		cmocka_unit_test(blocks_are_striped_over_rails_by_their_rates),
 		cmocka_unit_test(either_rail_may_go_silent),
 		cmocka_unit_test(it_is_relayed_where_multicast_does_not_pass),
+		cmocka_unit_test(a_long_delay_is_not_taken_for_blocked_multicast),
 		cmocka_unit_test(it_returns_to_multicast_after_a_slow_join),
 		cmocka_unit_test(a_member_on_a_slow_link_falls_behind_alone),
 		cmocka_unit_test(a_member_with_a_slow_disk_falls_behind_alone),
