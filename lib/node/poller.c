@@ -16,7 +16,7 @@
 /* Without a descriptor, a nap adds at most this share to the silence before it... */
 #define NAP_DIVISOR 8
 /* ...and at most this much, which keeps an idle node under 1% of a core. */
-#define NAP_MAX_NS (4 * MILLISECOND_NS)
+#define NAP_MAX_NS (5 * MILLISECOND_NS)
 
 #define LCORE_COUNTERS(X)                                              \
 	X(LCORE_BURSTS, "bursts", "bursts of frames taken from ports") \
