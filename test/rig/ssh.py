@@ -15,7 +15,6 @@ class SshServer:
         self.folder = folder
         self.address = address
         folder.mkdir(mode=0o700)
-        Path("/run/sshd").mkdir(exist_ok=True)  # sshd does not start without it
         for key in "host", "user":
             output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
         (folder / "known").write_text(f"server {(folder / 'host.pub').read_text()}")
@@ -34,7 +33,10 @@ class SshServer:
             "PidFile=none",
             "Subsystem=sftp internal-sftp",
         ]
-        return [str(SSHD), "-D", "-e", "-f", "/dev/null", *(f"-o{each}" for each in settings)]
+        sshd = [str(SSHD), "-D", "-e", "-f", "/dev/null", *(f"-o{each}" for each in settings)]
+        # sshd insists on this folder, which is made in a /run of its own.
+        private = 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$@"'
+        return ["unshare", "--mount", "sh", "-c", private, "sh", *sshd]
 
     def client_options(self, port: int = SSH_PORT) -> list[str]:
         settings = [

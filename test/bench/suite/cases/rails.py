@@ -80,8 +80,9 @@ def sum_of_rails(mbits: Sequence[int], options: Options) -> Iterator[Row]:
 
 def poor_rail(options: Options) -> Iterator[Row]:
     with two_nodes([1000, 10]) as (_, cluster):
-        pairs = [(weft_mbit(cluster), weft_mbit(cluster, "--paths", 1)) for _ in range(options.runs)]
-    both, alone = map(statistics.median, zip(*pairs))
+        runs = [(weft_mbit(cluster), weft_mbit(cluster, "--paths", 1)) for _ in range(options.runs)]
+    both = statistics.median(run[0] for run in runs)
+    alone = statistics.median(run[1] for run in runs)
     against = f"the fast rail alone {alone:.0f} Mbit/s"
     yield Row(f"{both:.0f} Mbit/s", against, both / alone, SHARE_OF_FAST_RAIL)
 
