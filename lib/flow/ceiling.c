@@ -62,7 +62,8 @@ bool ceiling_count(struct ceiling *ceiling, uint64_t delivered, uint64_t lost, u
 		return true;
 	}
 	/* Only a trial raises it, or loss that crept up would be taken for random. */
-	ceiling->random_loss -= MAX(ceiling->random_loss - loss, 0) / FORGET_DIVISOR;
+	if (loss * NOISE_MARGIN < ceiling->random_loss)
+		ceiling->random_loss -= (ceiling->random_loss - loss) / FORGET_DIVISOR;
 	rise(ceiling, window);
 	return false;
 }

@@ -326,6 +326,7 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 
 	if (!urgent && !dip_is_due(dip, now_ns, standing_ns))
 		return;
+
 	dip_begin(dip, now_ns, standing_ns - congestion->base_rtt_ns,
 		  urgent || exceeds(congestion, MAX(dip->depths_ns[0], dip->depths_ns[1]),
 				    SUSPECT_QUEUES));
@@ -335,7 +336,7 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 
 static void count_loss(struct congestion *congestion, const struct congestion_ack *ack)
 {
-	if (ack->stamp->number < congestion->ceiling_send ||
+	if (ack->stamp->number < congestion->ceiling_send || !is_window_limited(congestion) ||
 	    !ceiling_count(&congestion->ceiling, ack->delivered, ack->lost, congestion->window,
 			   congestion->config.packet_size))
 		return;
@@ -385,6 +386,8 @@ void congestion_on_app_limited(struct congestion *congestion, uint64_t in_flight
 void congestion_on_timeout(struct congestion *congestion, uint64_t now_ns)
 {
 	congestion->starting = true;
+	congestion->ceiling = (struct ceiling){.bytes = CEILING_NONE,
+					       .random_loss = congestion->ceiling.random_loss};
 	congestion->ceiling_send = congestion->sends + 1;
 	set_window(congestion, 0);
 	begin_round(congestion, now_ns);
