@@ -32,7 +32,8 @@ int cursor_folder(struct cursor *cursor, uint32_t folder)
 		cursor->fd = open_folder(cursor->top, manifest_path(cursor->manifest, folder).text);
 		cursor->failure = errno;
 	}
-	errno = cursor->failure;
+	if (cursor->fd < 0)
+		errno = cursor->failure;
 	return cursor->fd;
 }
 

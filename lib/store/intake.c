@@ -120,7 +120,7 @@ static bool receive_write(struct receiver *receiver, const uint8_t *data, size_t
 		return error_set(error, "the sender sent more than is allowed");
 	while (length > 0) {
 		struct slice slice = {.length = MIN(length, intake->size.head - intake->position)};
-		bool ok = true;
+		bool ok;
 
 		if (intake->slots == NULL) {
 			write_bytes(&intake->parcel.head, data, slice.length);
@@ -128,10 +128,8 @@ static bool receive_write(struct receiver *receiver, const uint8_t *data, size_t
 			     take_head(intake, error);
 		} else {
 			slice = parcel_slice(&intake->parcel, intake->position, length);
-			if (slice.kind == SLICE_DATA)
-				ok = take_data(intake, &slice, data, error);
-			else if (slice.kind == SLICE_DIGEST)
-				ok = take_digest(intake, &slice, data, error);
+			ok = slice.kind == SLICE_DATA ? take_data(intake, &slice, data, error)
+						      : take_digest(intake, &slice, data, error);
 		}
 		if (!ok)
 			return false;

@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "store/compact.h"
 
-#define PAGE_ALIGNMENT 4096 /* the kernel copies fastest between aligned pages */
-
 enum knowledge {
 	KNOWS_NOTHING,
 	KNOWS_DIGEST,
@@ -53,8 +51,6 @@ static void lay_out_file(struct parcel *parcel, uint32_t index)
 	size_t first = parcel->span_count;
 
 	for (struct range bytes; next_bytes(entry, &parcel->sent, &next, &bytes);) {
-		if (entry->size >= LARGE_FILE_SIZE)
-			parcel->length = roundup(parcel->length, PAGE_ALIGNMENT);
 		RESERVE(parcel->spans, parcel->span_capacity, parcel->span_count + 1);
 		parcel->spans[parcel->span_count++] = (struct span){
 			.offset = parcel->length,
@@ -217,8 +213,6 @@ struct slice parcel_slice(struct parcel *parcel, uint64_t offset, size_t length)
 	const struct span *span = find_span(parcel, offset);
 	uint64_t data_end = span->offset + span->length;
 
-	if (offset < span->offset)
-		return (struct slice){SLICE_PADDING, span, 0, MIN(length, span->offset - offset)};
 	if (offset < data_end)
 		return (struct slice){SLICE_DATA, span, offset - span->offset,
 				      MIN(length, data_end - offset)};
@@ -230,11 +224,9 @@ void parcel_copy(const struct parcel *parcel, const struct slice *slice, uint8_t
 {
 	if (slice->kind == SLICE_HEAD)
 		memcpy(data, parcel->head.data + slice->skip, slice->length);
-	else if (slice->kind == SLICE_DIGEST)
+	else
 		memcpy(data, parcel->contents[slice->span->entry].digest.bytes + slice->skip,
 		       slice->length);
-	else
-		memset(data, 0, slice->length);
 }
 
 bool parcel_sends(const struct parcel *parcel, uint32_t index)

@@ -11,8 +11,7 @@
 /* Lists of piece digests in one head. Files beyond them are compared whole. */
 #define PIECE_LISTS_SIZE_MAX ((size_t)32 << 20)
 #define HEAD_SIZE_MAX (2 * MANIFEST_SIZE_MAX)
-/* From this size a file begins on a page of the body, has its room reserved, and is placed first.
- */
+/* From this size a file has its room reserved, and gets its name before smaller ones. */
 #define LARGE_FILE_SIZE ((uint64_t)1 << 20)
 
 /* What is known of a file's content. */
@@ -52,7 +51,6 @@ struct parcel {
 struct slice {
 	enum {
 		SLICE_HEAD,
-		SLICE_PADDING,
 		SLICE_DATA,
 		SLICE_DIGEST,
 	} kind;

@@ -1,7 +1,9 @@
 #include "support/courier.h"
 
+#include <linux/capability.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,12 +55,22 @@ void let_files_settle(void)
 	nanosleep(&tick, NULL);
 }
 
+/* Root would pass where a daemon's usual user is stopped by a mode. */
+static void drop_privileges(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	assert_int_equal(syscall(SYS_capset, &header, none), 0);
+}
+
 int courier_setup(void **state)
 {
 	struct courier *courier = NEW(struct courier);
 
 	assert_true(scratch_open(&courier->scratch, &courier->error));
 	assert_int_equal(chdir(courier->scratch.path), 0);
+	drop_privileges();
 	umask(S_IWGRP | S_IWOTH);
 	assert_int_equal(mkdir("inbox", PERMISSIONS), 0);
 	courier->inbox = (struct inbox){

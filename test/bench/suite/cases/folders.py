@@ -1,11 +1,13 @@
 """Many small files, and a folder that is sent again, beside rsync and tar."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from rig import Cluster, Testnet, digest, write_random
+from rig import BUILD, Cluster, Testnet, digest, write_random
 
 from ..case import MB, Case, Options, Row
 from ..folder_peers import rsync, tar_chain
@@ -27,6 +29,16 @@ def file_count(options: Options) -> int:
     return options.size(20_000 * FILE_BYTES / MB) // FILE_BYTES
 
 
+def cost_of_creating(folder: Path, copies: int, count: int) -> float:
+    """Seconds that no tool can go below on this machine. The best of three."""
+    times = []
+    for _ in range(3):
+        with TemporaryDirectory(dir=folder) as empty:
+            command = [str(BUILD / "test/bench_create_files"), empty, str(copies), str(count)]
+            times.append(float(subprocess.check_output(command)))
+    return min(times)
+
+
 def small_files(options: Options) -> Iterator[Row]:
     with Testnet(5) as net, Cluster(net) as cluster:
         cluster.start(5)
@@ -34,7 +46,10 @@ def small_files(options: Options) -> Iterator[Row]:
         peers = Peers(cluster, source)
         others = [rsync(peers, "rsync", "--whole-file"), tar_chain(peers)]
         results = Race(cluster, source, options).run(weft_cast(cluster, source), others)
+        creating = cost_of_creating(cluster.folder, len(cluster.nodes) - 1, file_count(options))
     yield against_best(results, [peer.name for peer in others], 2)
+    floor = f"only creating the files, with no network: {creating:.3g} s"
+    yield Row(f"{results[WEFT].seconds:.3g} s", floor, creating / results[WEFT].seconds)
 
 
 def growth(options: Options) -> Iterator[Row]:
