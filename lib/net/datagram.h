@@ -16,6 +16,8 @@ enum datagram_kind {
 	DATAGRAM_TCP,
 	DATAGRAM_CAST,
 	DATAGRAM_CAST_ACK,
+	DATAGRAM_ROUTED,
+	DATAGRAM_CREDIT,
 	DATAGRAM_KINDS,
 };
 
@@ -33,6 +35,21 @@ struct endpoint {
 	rte_be32_t address;
 	struct rte_ether_addr next_hop; /* where its packets came from; if zero, ARP finds it */
 };
+
+/* In place of a port: the endpoint is a line or a tree, which its other fields name. */
+#define PORT_ROUTED UINT8_MAX
+#define LABEL_SIZE 8
+
+static inline bool endpoint_is_routed(const struct endpoint *endpoint)
+{
+	return endpoint->port == PORT_ROUTED;
+}
+
+/* The bytes that a sender leaves blank before each datagram of a train, for a route's label. */
+static inline size_t endpoint_gap(const struct endpoint *endpoint)
+{
+	return endpoint_is_routed(endpoint) ? LABEL_SIZE : 0;
+}
 
 static inline bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
 {

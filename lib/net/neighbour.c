@@ -12,6 +12,8 @@ struct neighbours {
 	char own_name[NODE_NAME_SIZE];
 	uint64_t own_incarnation;
 	struct entry *entries;
+	const struct neighbours *base; /* these two are NULL unless it is a view */
+	struct neighbour_view *view;
 	TAILQ_HEAD(, neighbour_watch) watches;
 };
 
@@ -27,6 +29,17 @@ struct neighbours *neighbours_new(struct net *net, const char *own_name)
 
 	neighbours->executor = net_loop(net)->executor;
 	snprintf(neighbours->own_name, sizeof(neighbours->own_name), "%s", own_name);
+	TAILQ_INIT(&neighbours->watches);
+	return neighbours;
+}
+
+struct neighbours *neighbours_new_view(const struct neighbours *base, struct neighbour_view *view)
+{
+	struct neighbours *neighbours = NEW(struct neighbours);
+
+	memcpy(neighbours->own_name, base->own_name, sizeof(neighbours->own_name));
+	neighbours->base = base;
+	neighbours->view = view;
 	TAILQ_INIT(&neighbours->watches);
 	return neighbours;
 }
@@ -56,7 +69,7 @@ const char *neighbours_own_name(const struct neighbours *neighbours)
 
 uint64_t neighbours_own_incarnation(const struct neighbours *neighbours)
 {
-	return neighbours->own_incarnation;
+	return (neighbours->base != NULL ? neighbours->base : neighbours)->own_incarnation;
 }
 
 void neighbours_set_own_incarnation(struct neighbours *neighbours, uint64_t incarnation)
@@ -66,6 +79,8 @@ void neighbours_set_own_incarnation(struct neighbours *neighbours, uint64_t inca
 
 size_t neighbours_count(const struct neighbours *neighbours)
 {
+	if (neighbours->view != NULL)
+		return neighbours->view->count(neighbours->view);
 	return HASH_COUNT(neighbours->entries);
 }
 
@@ -84,12 +99,16 @@ static const struct neighbour *neighbour_of(const struct entry *entry)
 
 const struct neighbour *neighbours_find(const struct neighbours *neighbours, const char *name)
 {
+	if (neighbours->view != NULL)
+		return neighbours->view->find(neighbours->view, name);
 	return neighbour_of(find(neighbours, name));
 }
 
 const struct neighbour *neighbours_next(const struct neighbours *neighbours,
 					const struct neighbour *previous)
 {
+	if (neighbours->view != NULL)
+		return neighbours->view->next(neighbours->view, previous);
 	return neighbour_of(previous == NULL
 				    ? neighbours->entries
 				    : CONTAINER_OF(previous, struct entry, neighbour)->hh.next);
@@ -105,13 +124,13 @@ void neighbours_unwatch(struct neighbours *neighbours, struct neighbour_watch *w
 	TAILQ_REMOVE(&neighbours->watches, watch, link);
 }
 
-static void tell(struct neighbours *neighbours, const struct entry *entry, bool present)
+void neighbours_tell(struct neighbours *neighbours, const struct neighbour *neighbour, bool present)
 {
 	struct neighbour_watch *watch;
 	struct neighbour_watch *next;
 
 	TAILQ_FOREACH_SAFE(watch, &neighbours->watches, link, next)
-		watch->changed(watch, &entry->neighbour, present);
+		watch->changed(watch, neighbour, present);
 }
 
 static uint64_t rank(const struct endpoint *endpoint)
@@ -173,11 +192,11 @@ const struct neighbour *neighbours_apply(struct neighbours *neighbours,
 		remove_link(&entry->neighbour, &change->link);
 	} else {
 		HASH_DEL(neighbours->entries, entry);
-		tell(neighbours, entry, false);
+		neighbours_tell(neighbours, &entry->neighbour, false);
 		free_entry(entry);
 		return NULL;
 	}
-	tell(neighbours, entry, true);
+	neighbours_tell(neighbours, &entry->neighbour, true);
 	return &entry->neighbour;
 }
 

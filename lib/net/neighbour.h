@@ -35,6 +35,20 @@ struct neighbour_watch {
 			bool present);
 };
 
+/* What stands behind a table that is worked out on demand, as that of routes is. */
+struct neighbour_view {
+	size_t (*count)(struct neighbour_view *view);
+	const struct neighbour *(*find)(struct neighbour_view *view, const char *name);
+	const struct neighbour *(*next)(struct neighbour_view *view,
+					const struct neighbour *previous);
+};
+
+/* A table of the same node as `base`, whose entries come from the view. */
+struct neighbours *neighbours_new_view(const struct neighbours *base, struct neighbour_view *view);
+/* Calls the watches of such a table. */
+void neighbours_tell(struct neighbours *neighbours, const struct neighbour *neighbour,
+		     bool present);
+
 /* An empty table for one owner. hellos_new() fills it. */
 struct neighbours *neighbours_new(struct net *net, const char *own_name);
 /* After hellos_free(), once the executors have been run until empty. */

@@ -63,6 +63,9 @@ void net_on_port_change(struct net *net, void (*changed)(void *context, unsigned
  * Sends one datagram or, if `datagram_size` is less than its length, a train of them. Takes over
  * the mbuf, whose first segment is not shared. Output leaves at the end of the pass. A train has at
  * most TRAIN_MAX_BYTES in TRAIN_MAX_PACKETS.
+ *
+ * To a routed endpoint, the mbuf is in one piece and endpoint_gap() blank bytes lie between its
+ * datagrams. `datagram_size` does not count them; TRAIN_MAX_BYTES does.
  */
 void net_send_udp(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		  size_t datagram_size);

@@ -100,8 +100,11 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 {
 	const struct pipeline *pipeline = setup->pipeline;
 
-	lcore->neighbours = neighbours_new(lcore->net, pipeline->node.name);
+	lcore->adjacent = neighbours_new(lcore->net, pipeline->node.name);
+	lcore->neighbours = lcore->adjacent;
 	lcore->tcp = tcp_new(lcore->net);
+	lcore->adjacent_streams =
+		streams_new_adjacent(lcore->net, lcore->tcp, lcore->adjacent, &setup->key);
 	lcore->streams = streams_new(lcore->net, lcore->tcp, lcore->neighbours, &setup->key);
 	lcore->transfers = transfers_new(&(struct transfers_setup){
 		.net = lcore->net,
@@ -148,6 +151,7 @@ static void free_owner(struct lcore *lcore)
 	perf_responder_free(lcore->perf);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
+	streams_free(lcore->adjacent_streams);
 	tcp_free(lcore->tcp);
 }
 
@@ -167,7 +171,7 @@ static struct hellos *build_hellos(const struct node *node, const struct secret 
 		peers[i] = (struct hello_peer){listed->addresses[i].address,
 					       listed->addresses[i].port};
 	for (unsigned int i = 0; i < node->owner_count; i++)
-		config.tables[i] = node->lcores[i].neighbours;
+		config.tables[i] = node->lcores[i].adjacent;
 	return hellos_new(node->lcores[0].net, &config);
 }
 
@@ -238,7 +242,7 @@ void node_free(struct node *node)
 	stack_stop(node->stack);
 	state->drain(state->drain_context);
 	for (unsigned int i = 0; i < node->owner_count; i++)
-		neighbours_free(node->lcores[i].neighbours);
+		neighbours_free(node->lcores[i].adjacent);
 	stack_free(node->stack);
 	free(node->lcores);
 	free(state->stop_cause);

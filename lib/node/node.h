@@ -37,8 +37,10 @@ struct lcore {
 	struct loop *loop;
 	struct net *net;
 	/* The rest is NULL unless the lcore is an owner. */
-	struct neighbours *neighbours;
+	struct neighbours *adjacent;   /* the nodes that answer our hellos */
+	struct neighbours *neighbours; /* those, and all that routes reach */
 	struct tcp *tcp;
+	struct streams *adjacent_streams;
 	struct streams *streams;
 	struct transfers *transfers;
 	struct perf_responder *perf;

@@ -19,7 +19,7 @@ static void dial_link(struct association *association, const struct neighbour_li
 	struct streams *streams = association->streams;
 	const struct tcp_address address = {
 		.endpoint = link->endpoint,
-		.tcp_port = STREAM_TCP_PORT + association->peer_owner,
+		.tcp_port = streams->tcp_port + association->peer_owner,
 		.in_udp = !link->speaks_tcp,
 		.mtu = link->mtu,
 	};

@@ -23,6 +23,8 @@ enum stream_service {
 	SERVICE_TRANSFER,
 	SERVICE_PERF,
 	SERVICE_TUNNEL,
+	SERVICE_DISCOVERY, /* these two are for streams_new_adjacent() */
+	SERVICE_ROUTE,
 	SERVICE_END,
 };
 
@@ -64,6 +66,12 @@ struct association_report {
 
 struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
 			    const struct secret *cluster_key);
+/*
+ * A second set, with associations of its own, for what must not wait on routes because it sets them
+ * up. Its table holds only the nodes that answer our hellos.
+ */
+struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct neighbours *adjacent,
+				     const struct secret *cluster_key);
 /* Resets what is still open, without calling handlers. */
 void streams_free(struct streams *streams);
 

@@ -17,8 +17,9 @@
 #include "stream/reorder.h"
 #include "stream/stream.h"
 
-/* Owner n listens on this port plus n. */
+/* Owner n listens on these ports plus n. */
 #define STREAM_TCP_PORT 7200
+#define STREAM_ADJACENT_TCP_PORT (STREAM_TCP_PORT + LCORES_MAX)
 static_assert(STREAM_TCP_PORT % LCORES_MAX == 0, "a port names its lcore");
 
 /* What a stream may have under way or unread: 1 ms at 32 Gbit/s, or a failover at 2 Gbit/s. */
@@ -70,6 +71,7 @@ struct streams {
 	struct neighbours *neighbours;
 	struct secret cluster_key;
 	uint64_t *counters;
+	uint16_t tcp_port; /* of owner 0, on every node */
 	struct tcp_listener *listener;
 	struct neighbour_watch watch;
 	struct service services[SERVICE_END];

@@ -88,8 +88,8 @@ static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *
 	}
 }
 
-struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
-			    const struct secret *cluster_key)
+static struct streams *listen_on(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
+				 const struct secret *cluster_key, uint16_t tcp_port)
 {
 	struct streams *streams = NEW(struct streams);
 
@@ -101,11 +101,23 @@ struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours 
 	streams->cluster_key = *cluster_key;
 	streams->counters = counters_of(&streams->loop->counters, &stream_counters);
 	TAILQ_INIT(&streams->strangers);
-	streams->listener =
-		tcp_listen(tcp, STREAM_TCP_PORT + net_owner(net), admit_connection, streams);
+	streams->tcp_port = tcp_port;
+	streams->listener = tcp_listen(tcp, tcp_port + net_owner(net), admit_connection, streams);
 	streams->watch.changed = on_neighbour;
 	neighbours_watch(neighbours, &streams->watch);
 	return streams;
+}
+
+struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
+			    const struct secret *cluster_key)
+{
+	return listen_on(net, tcp, neighbours, cluster_key, STREAM_TCP_PORT);
+}
+
+struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct neighbours *adjacent,
+				     const struct secret *cluster_key)
+{
+	return listen_on(net, tcp, adjacent, cluster_key, STREAM_ADJACENT_TCP_PORT);
 }
 
 void streams_free(struct streams *streams)

@@ -1,0 +1,60 @@
+/*
+ * Routes through other nodes, for one owning lcore: lines, which appear as links in its table of
+ * peers, and trees, which casts use as lanes. doc/routes.md has the protocol.
+ *
+ * Both are endpoints whose port is PORT_ROUTED. One stays valid while its route is repaired or
+ * planned anew, and datagrams that end here reach the handlers of net_on_datagram() as any others.
+ */
+#pragma once
+
+#include "net/neighbour.h"
+
+struct routes;
+struct route_lanes;
+
+/* Names that are not on the map are left out. */
+struct route_group {
+	const char *const *members;
+	size_t member_count;
+};
+
+struct route_lanes_request {
+	struct route_group group; /* copied */
+	size_t limit; /* the most lanes wanted; with 1, it is the shortest or quad-branch tree */
+	/* Called from the loop when a lane has come up, gone down, or has room again. */
+	void (*changed)(void *context);
+	void *context;
+};
+
+/*
+ * Trees from this node to the members that share no directed link. They keep off every rail that
+ * holds all the members, where IP multicast does better. NULL if there is none, as behind a switch.
+ */
+struct route_lanes *route_lanes_open(struct routes *routes,
+				     const struct route_lanes_request *request);
+void route_lanes_close(struct route_lanes *lanes);
+
+/* These two never change. The MTU is that of IP packets, less the label. */
+size_t route_lanes_count(const struct route_lanes *lanes);
+uint16_t route_lanes_mtu(const struct route_lanes *lanes);
+/* For net_send_udp(). What is sent while the lane is down is dropped. */
+struct endpoint route_lane_endpoint(const struct route_lanes *lanes, size_t lane);
+/*
+ * Whether it reaches every member that is still on the map. A lane is down until it has been set
+ * up, while it is repaired, and for as long as the cabling allows fewer trees.
+ */
+bool route_lane_is_up(const struct route_lanes *lanes, size_t lane);
+/* Whether it is up and takes another train now. After false, wait for `changed`. */
+bool route_lane_has_room(struct route_lanes *lanes, size_t lane);
+
+#define ROUTE_NO_PARENT UINT32_MAX
+
+/*
+ * Arranges the members along the shortest-path tree from this node, so that a parent and its
+ * children are as near as they can be. `order` gets the members' indices in preorder. `parents`
+ * gets, for each member, the index of the nearest member on its way here, or ROUTE_NO_PARENT.
+ * Members that can't be reached come last. Returns false, and fills in neither, if all nodes are on
+ * one rail, where any order is as good as another.
+ */
+bool route_arrange(const struct routes *routes, const struct route_group *group, uint32_t *order,
+		   uint32_t *parents);
