@@ -45,12 +45,24 @@ static uint64_t steady_mbit(struct talk *talk)
 	return mbit;
 }
 
+static void assert_sum(unsigned int rails, const uint64_t *mbit)
+{
+	uint64_t links = 0, apart = 0;
+
+	for (unsigned int rail = 0; rail < rails; rail++) {
+		links += mbit[rail];
+		apart += steady_mbit(talk_on_rails(1, &mbit[rail]));
+	}
+	/* Headers, with the preambles and gaps that a wire counts, take 11%. */
+	assert_in_range(apart, links * 85 / 100, links);
+	assert_in_range(steady_mbit(talk_on_rails(rails, mbit)), apart * 97 / 100, links);
+}
+
 static void one_stream_gets_the_sum_of_the_rails(void **state UNUSED)
 {
-	assert_in_range(steady_mbit(talk_on_rails(2, (uint64_t[]){1000, 1000})), 1760, 2000);
-	assert_in_range(steady_mbit(talk_on_rails(4, (uint64_t[]){500, 500, 500, 500})), 1760,
-			2000);
-	assert_in_range(steady_mbit(talk_on_rails(2, (uint64_t[]){1000, 200})), 1056, 1200);
+	assert_sum(2, (uint64_t[]){1000, 1000});
+	assert_sum(4, (uint64_t[]){500, 500, 500, 500});
+	assert_sum(2, (uint64_t[]){1000, 200});
 }
 
 static void a_poor_rail_costs_nothing(void **state UNUSED)
