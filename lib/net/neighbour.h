@@ -1,7 +1,7 @@
 /*
- * The nodes that have answered a fresh challenge under the cluster key. Owner 0 says the hellos;
- * every owner has its own copy of this table. A pointer into it is valid until the end of the call
- * from the loop.
+ * The nodes that have answered a fresh challenge under the cluster key, and those further away that
+ * the map shows. Owner 0 says the hellos; every owner has its own copy of this table. A pointer
+ * into it is valid until the end of the call from the loop.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 /* One of a neighbour's ports, as seen from one of ours. */
 struct neighbour_link {
 	struct endpoint endpoint;
+	uint8_t far_port; /* its index on the neighbour */
 	uint16_t mtu;	  /* the lesser of the two ports' */
 	bool speaks_tcp;  /* both ports can carry real TCP */
 	bool mtu_problem; /* small frames pass, but those of `mtu` bytes don't */
@@ -21,7 +22,7 @@ struct neighbour {
 	uint64_t incarnation; /* drawn at each start */
 	bool has_inbox;
 	uint8_t owner_count;
-	uint8_t link_count; /* at least 1 */
+	uint8_t link_count; /* 0 for a node that only a route can reach */
 	struct neighbour_link *links;
 };
 
