@@ -223,7 +223,11 @@ def test_the_page_cache_is_left_as_it_was(cluster, tmp_path):
 @pytest.mark.slow
 def test_a_dense_file_over_4_gib_takes_little_memory(cluster):
     n1, n2 = cluster.start(2)
-    source = write_random(cluster.folder / "file", (4 << 30) + MB)
-    n1.run("cast", source, timeout=300)
-    assert digest(n2.inbox / "file") == digest(source)
+    source, size = cluster.folder / "file", (4 << 30) + MB
+    with source.open("wb") as file:
+        os.posix_fallocate(file.fileno(), 0, size)
+        for offset in range(0, size, MB):
+            os.pwrite(file.fileno(), str(offset).encode(), offset)
+    assert n1.json("cast", source, timeout=300)["moved_bytes"] == size
+    subprocess.run(["cmp", source, n2.inbox / "file"], check=True)
     assert max(node.peak_resident_bytes() for node in cluster) < 256 * MB
