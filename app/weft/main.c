@@ -67,7 +67,7 @@ static _Noreturn void become_engine(struct client *client, const struct invocati
 
 static enum exit_status run_engine(struct client *client, const struct invocation *invocation)
 {
-	pid_t child = client->in_shell ? fork() : 0;
+	pid_t child = client->in_shell || client->depth > 0 ? fork() : 0;
 	int status = -1;
 
 	if (child == 0)

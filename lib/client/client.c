@@ -44,6 +44,7 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_PERF_READ] = {run_perf, print_perf},
 	[COMMAND_PERF_PING] = {run_perf, print_perf},
 	[COMMAND_RPING] = {run_rping, print_rping},
+	[COMMAND_COMPLETE] = {run_complete, print_complete},
 	[COMMAND_HELP] = {run_help, print_help},
 	[COMMAND_QUIT] = {run_quit, NULL},
 };
@@ -134,6 +135,8 @@ enum exit_status client_obey(struct client *client, const struct order *order)
 
 	if (invocation->command->place == PLACE_ENGINE && !invocation_has(invocation, OPTION_HELP))
 		return client->run_engine(client, invocation);
+	if (invocation->id == COMMAND_LOAD && !invocation_has(invocation, OPTION_HELP))
+		return client_run_given(client, invocation, invocation->arguments[0].text, NULL);
 
 	enum exit_status status = run_job(client, order);
 

@@ -27,6 +27,7 @@ struct client {
 	FILE *out;
 	FILE *err;
 	const char *socket; /* as if every command had --socket */
+	unsigned int depth; /* of command files that load each other */
 	bool json;	    /* likewise --json */
 	bool in_shell;	    /* standard input holds commands */
 	bool interrupted;   /* the last command was, by Ctrl-C */

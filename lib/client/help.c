@@ -12,6 +12,10 @@ static bool write_help(struct job *job, FILE *out)
 	const struct value *words = &invocation->arguments[0];
 	const struct command *command = invocation->id != COMMAND_HELP ? invocation->command : NULL;
 
+	if (command == NULL && words->count == 1 && lookup_is_group(words->text)) {
+		help_group(out, words->text, job->client->act != NULL);
+		return true;
+	}
 	if (command == NULL && words->count > 0) {
 		command = lookup_command(words->texts[0], words->count > 1 ? words->texts[1] : NULL,
 					 &job->error);

@@ -91,6 +91,23 @@ json_t *job_ask_plainly(struct job *job)
 	return job_ask(job, &(struct writer){0});
 }
 
+json_t *job_query(struct job *job, const char *first, const char *second)
+{
+	struct channel *channel = job_connect(job);
+	struct invocation invocation;
+	struct job query = {.client = job->client, .invocation = &invocation};
+
+	if (channel == NULL)
+		return NULL;
+	invocation_parse(&invocation, (const char *const[]){first, second}, 2, &query.error);
+
+	json_t *result = job_converse(&query, channel, &(struct question){0});
+
+	job->error = query.error;
+	invocation_release(&invocation);
+	return result;
+}
+
 bool job_misuse(struct job *job, const char *format, ...)
 {
 	va_list arguments;

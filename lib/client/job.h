@@ -40,6 +40,8 @@ json_t *job_converse(struct job *job, struct channel *channel, struct question *
 json_t *job_ask(struct job *job, struct writer *attachment);
 /* The `run` of a command that needs nothing but its words. */
 json_t *job_ask_plainly(struct job *job);
+/* Asks the job's node another command, which has two words and no arguments. */
+json_t *job_query(struct job *job, const char *first, const char *second);
 
 /* Sets an error of usage, and returns false. */
 bool job_misuse(struct job *job, const char *format, ...) PRINTF_LIKE(2);

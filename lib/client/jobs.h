@@ -27,5 +27,7 @@ void print_perf(FILE *out, const json_t *result);
 json_t *run_rping(struct job *job);
 void print_rping(FILE *out, const json_t *result);
 
+json_t *run_complete(struct job *job);
+void print_complete(FILE *out, const json_t *result);
 json_t *run_help(struct job *job);
 void print_help(FILE *out, const json_t *result);

@@ -16,3 +16,6 @@ bool order_parse(struct order *order, const struct client *client, const char *c
 enum exit_status client_obey(struct client *client, const struct order *order);
 /* Reports bad usage, and returns EXIT_USAGE. */
 enum exit_status client_refuse(struct client *client, const struct order *order, const char *cause);
+/* Runs a file, or else a text, or else the shell, under the --json and --socket of `invocation`. */
+enum exit_status client_run_given(struct client *client, const struct invocation *invocation,
+				  const char *file, const char *text);

@@ -1,14 +1,15 @@
 /* Where commands come from: the command line, a text, a file, a pipe or a terminal. */
-#include <editline/readline.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "client/editor.h"
 #include "client/job.h"
 #include "client/order.h"
-#include "control/interrupt.h"
 #include "control/script.h"
 #include "control/text_file.h"
+
+#define DEPTH_MAX 16
 
 struct origin {
 	const char *name; /* NULL if the user needs no pointer to the line */
@@ -146,23 +147,12 @@ static enum exit_status run_pipe(struct client *client)
 static enum exit_status run_terminal(struct client *client, const char *prompt)
 {
 	enum exit_status status = EXIT_WORKED;
+	struct editor *editor = editor_new(client, prompt);
+	const char *line;
 
-	rl_readline_name = "weft";
-	while (!client->quit) {
-		interrupt_catch();
-
-		char *line = readline(prompt);
-		bool abandoned = interrupt_release();
-
-		if (line == NULL) {
-			fputc('\n', client->out);
-			client->quit = !abandoned;
-		} else if (line[0] != '\0') {
-			add_history(line);
-			status = run_script(client, line, (struct origin){0});
-		}
-		free(line);
-	}
+	while (!client->quit && (line = editor_read(editor)) != NULL)
+		status = run_script(client, line, (struct origin){0});
+	editor_free(editor);
 	return status;
 }
 
@@ -170,6 +160,33 @@ enum exit_status client_run_shell(struct client *client, const char *prompt)
 {
 	client->in_shell = true;
 	return isatty(STDIN_FILENO) ? run_terminal(client, prompt) : run_pipe(client);
+}
+
+enum exit_status client_run_given(struct client *client, const struct invocation *invocation,
+				  const char *file, const char *text)
+{
+	const struct client outer = *client;
+	enum exit_status status;
+
+	client->json |= invocation_has(invocation, OPTION_JSON);
+	if (invocation_has(invocation, OPTION_SOCKET))
+		client->socket = invocation->options[OPTION_SOCKET].text;
+	if (client->depth++ == DEPTH_MAX) {
+		status = client_refuse(client, &(struct order){0},
+				       "command files load each other without end");
+		client->interrupted = true;
+	} else if (file != NULL && text != NULL) {
+		status = client_refuse(client, &(struct order){0}, "give one -f or one -e");
+	} else if (file != NULL) {
+		status = client_run_file(client, file);
+	} else {
+		status = text != NULL ? client_run_text(client, text)
+				      : client_run_shell(client, "weft> ");
+	}
+	client->json = outer.json;
+	client->socket = outer.socket;
+	client->depth = outer.depth;
+	return status;
 }
 
 enum exit_status client_run(struct client *client, const char *const *words, size_t count)
@@ -181,10 +198,10 @@ enum exit_status client_run(struct client *client, const char *const *words, siz
 	if (!order_parse(&order, client, words, count, &error)) {
 		status = client_refuse(client, &order, error.text);
 	} else if (is_shell(&order)) {
-		client->json = order.json;
-		client->socket = order.invocation.options[OPTION_SOCKET].text;
-		status = client_run_shell(client, "weft> ");
-		client->socket = NULL;
+		const struct value *options = order.invocation.options;
+
+		status = client_run_given(client, &order.invocation, options[OPTION_FILE].text,
+					  options[OPTION_EXECUTE].text);
 	} else {
 		status = client_obey(client, &order);
 	}

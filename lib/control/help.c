@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/memory.h"
 
 #define LINE_WIDTH 80
 #define HELP_COLUMN 28 /* where the descriptions of commands and options begin */
@@ -34,7 +34,7 @@ static void print_definition(FILE *out, int column, const char *text)
 	print_wrapped(out, text, HELP_COLUMN, HELP_COLUMN);
 }
 
-static int print_synopsis(FILE *out, const struct command *command)
+int help_synopsis(FILE *out, const struct command *command)
 {
 	int width = fprintf(out, "%s", command->name);
 
@@ -47,7 +47,7 @@ static int print_synopsis(FILE *out, const struct command *command)
 	return width;
 }
 
-static int print_option_form(FILE *out, const struct parameter *option)
+int help_option_form(FILE *out, const struct parameter *option)
 {
 	int width = option->letter != '\0' ? fprintf(out, "-%c, ", option->letter) : 0;
 
@@ -55,23 +55,29 @@ static int print_option_form(FILE *out, const struct parameter *option)
 	return width + (option->placeholder != NULL ? fprintf(out, " %s", option->placeholder) : 0);
 }
 
+char *help_option_meaning(const struct parameter *option)
+{
+	if (option->preset != NULL)
+		return string_format("%s (default %s)", option->help, option->preset);
+	return string_format("%s%s", option->help, option->repeats ? " (repeats)" : "");
+}
+
+void help_define(FILE *out, const char *term, const char *meaning)
+{
+	print_definition(out, fprintf(out, "  %s", term), meaning);
+}
+
 static void print_option(FILE *out, const struct parameter *option, bool markdown)
 {
-	char meaning[256];
-
-	if (option->preset != NULL)
-		snprintf(meaning, sizeof(meaning), "%s (default %s)", option->help, option->preset);
-	else
-		snprintf(meaning, sizeof(meaning), "%s%s", option->help,
-			 option->repeats ? " (repeats)" : "");
-
+	char *meaning = help_option_meaning(option);
 	int column = fprintf(out, "%s", markdown ? "| `" : "  ");
 
-	column += print_option_form(out, option);
+	column += help_option_form(out, option);
 	if (markdown)
 		fprintf(out, "` | %s |\n", meaning);
 	else
 		print_definition(out, column, meaning);
+	free(meaning);
 }
 
 /* A command's own options, or with NULL the common ones. */
@@ -86,19 +92,25 @@ static void print_options(FILE *out, const struct command *command, bool markdow
 			print_option(out, &option_table[id], markdown);
 }
 
-void help_list(FILE *out, bool in_lab)
+void help_group(FILE *out, const char *prefix, bool in_lab)
 {
-	fprintf(out, "usage: %s COMMAND [OPTION...]\n\n", in_lab ? "[on NODE]" : "weft");
 	for (size_t i = 0; i < COMMAND_COUNT; i++) {
 		const struct command *command = &command_table[i];
 
-		if (command->place == (in_lab ? PLACE_ENGINE : PLACE_LAB))
+		if (command->place == (in_lab ? PLACE_ENGINE : PLACE_LAB) ||
+		    strncasecmp(command->name, prefix, strlen(prefix)) != 0)
 			continue;
 
 		int column = fprintf(out, "  ");
 
-		print_definition(out, column + print_synopsis(out, command), command->summary);
+		print_definition(out, column + help_synopsis(out, command), command->summary);
 	}
+}
+
+void help_list(FILE *out, bool in_lab)
+{
+	fprintf(out, "usage: %s COMMAND [OPTION...]\n\n", in_lab ? "[on NODE]" : "weft");
+	help_group(out, "", in_lab);
 	print_options(out, NULL, false);
 	if (!in_lab)
 		fputs("\nweft --version prints the version.\n"
@@ -110,19 +122,24 @@ void help_list(FILE *out, bool in_lab)
 void help_usage(FILE *out, const struct command *command)
 {
 	fputs(command->place == PLACE_LAB ? "usage: " : "usage: weft ", out);
-	print_synopsis(out, command);
+	help_synopsis(out, command);
 	fputs(command->options[0] != OPTION_NONE ? " [OPTION...]\n" : "\n", out);
+}
+
+char *help_description(const struct command *command)
+{
+	return string_format("%c%s%s. %s", command->summary[0] - 'a' + 'A', command->summary + 1,
+			     command->place == PLACE_LAB ? ", in the lab" : "",
+			     command->details != NULL ? command->details : "");
 }
 
 static void print_description(FILE *out, const struct command *command)
 {
-	char text[1024];
+	char *text = help_description(command);
 
-	snprintf(text, sizeof(text), "%c%s%s. %s", command->summary[0] - 'a' + 'A',
-		 command->summary + 1, command->place == PLACE_LAB ? ", in the lab" : "",
-		 command->details != NULL ? command->details : "");
 	fputc('\n', out);
 	print_wrapped(out, text, 0, 0);
+	free(text);
 }
 
 void help_describe(FILE *out, const struct command *command)
@@ -139,7 +156,7 @@ void help_markdown(FILE *out)
 	print_options(out, NULL, true);
 	for (size_t i = 0; i < COMMAND_COUNT; i++) {
 		fputs("\n## `", out);
-		print_synopsis(out, &command_table[i]);
+		help_synopsis(out, &command_table[i]);
 		fputs("`\n", out);
 		print_description(out, &command_table[i]);
 		print_options(out, &command_table[i], true);

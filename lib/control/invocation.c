@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -36,6 +37,22 @@ static bool check_bounds(const struct parameter *parameter, const struct value *
 	return true;
 }
 
+static bool choose(const char *const *choices, struct value *value, struct error *error)
+{
+	size_t count = 0;
+
+	for (; choices[count] != NULL; count++) {
+		value->number = count;
+		if (strcasecmp(choices[count], value->text) == 0)
+			return true;
+	}
+
+	const char *meant = text_nearest(value->text, choices, count);
+
+	error_set(error, "\"%s\" is none of these", value->text);
+	return meant != NULL && error_set(error, "%s; did you mean \"%s\"?", error->text, meant);
+}
+
 static bool convert(const struct parameter *parameter, struct value *value, struct error *error)
 {
 	const char *text = value->text;
@@ -43,7 +60,11 @@ static bool convert(const struct parameter *parameter, struct value *value, stru
 	switch (parameter->kind) {
 	case VALUE_FLAG:
 	case VALUE_TEXT:
+	case VALUE_COMMAND:
 		return true;
+	case VALUE_CHOICE:
+		return choose(parameter->choices, value, error);
+	case VALUE_PORT:
 	case VALUE_PATH:
 	case VALUE_NODES:
 		/* An unset shell variable must not turn "--to $NODES" into every node. */
@@ -127,13 +148,28 @@ static bool next_operand(struct parser *parser, const char **operand)
 	return true;
 }
 
+/* As in "weft -f FILE". */
+static bool begins_with_shell_option(const struct invocation *invocation)
+{
+	for (size_t i = 0; i < invocation->word_count && invocation->words[i][0] == '-'; i++) {
+		const char *word = invocation->words[i];
+		enum option_id id =
+			lookup_option(&command_table[COMMAND_SHELL], word, 0, &(struct error){0});
+
+		if (!option_is_common(id))
+			return id != OPTION_NONE;
+		i += option_table[id].kind != VALUE_FLAG && strchr(word, '=') == NULL;
+	}
+	return false;
+}
+
 static bool parse_name(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
-	const char *first;
+	const char *first = NULL;
 	const char *second = NULL;
 
-	if (!next_operand(parser, &first))
+	if (!begins_with_shell_option(invocation) && !next_operand(parser, &first))
 		return false;
 	if (first != NULL && lookup_is_group(first) && !next_operand(parser, &second))
 		return false;
@@ -142,6 +178,10 @@ static bool parse_name(struct parser *parser)
 		first = "help";
 	if (first == NULL)
 		first = "shell";
+	else if (strcmp(first, "?") == 0)
+		first = "help";
+	else if (strcasecmp(first, "exit") == 0)
+		first = "quit";
 	invocation->command = lookup_command(first, second, parser->error);
 	if (invocation->command == NULL)
 		return false;

@@ -229,11 +229,22 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_SHELL] = {
 		"shell", "read commands from the terminal or standard input",
 		"This is what weft does without a command. Lines and ';' end commands, '#' begins a "
-		"comment, and quotes keep words together. Ctrl-C cancels the running command.",
+		"comment, and quotes keep words together. Tab completes a word, ? lists what may "
+		"follow, and Ctrl-C cancels the running command.",
+		.options = {OPTION_FILE, OPTION_EXECUTE},
+	},
+	[COMMAND_LOAD] = {
+		"load", "run the commands in a file",
+		"If one of them is misspelt, none runs.",
+		.arguments = {{.placeholder = "FILE", .kind = VALUE_PATH}},
+	},
+	[COMMAND_COMPLETE] = {
+		"complete", "list the words that could end a line, for other shells",
+		.arguments = {{.placeholder = "LINE", .kind = VALUE_TEXT}},
 	},
 	[COMMAND_HELP] = {
 		"help", "list the commands, or describe one",
-		.arguments = {{.placeholder = "COMMAND", .kind = VALUE_TEXT, .repeats = true, .optional = true}},
+		.arguments = {{.placeholder = "COMMAND", .kind = VALUE_COMMAND, .repeats = true, .optional = true}},
 		.options = {OPTION_MARKDOWN},
 	},
 	[COMMAND_QUIT] = {"quit", .summary = "leave the shell or the lab; a daemon keeps running"},

@@ -89,6 +89,8 @@ enum command_id {
 	COMMAND_SLOW,
 	COMMAND_RUN,
 	COMMAND_SHELL,
+	COMMAND_LOAD,
+	COMMAND_COMPLETE,
 	COMMAND_HELP,
 	COMMAND_QUIT,
 	COMMAND_COUNT,
@@ -97,6 +99,9 @@ enum command_id {
 enum value_kind {
 	VALUE_FLAG,
 	VALUE_TEXT,
+	VALUE_CHOICE,
+	VALUE_COMMAND, /* a word of a command's name */
+	VALUE_PORT,    /* of the node: its name, or its number from 0 */
 	VALUE_PATH,
 	VALUE_NODE,
 	VALUE_NODES, /* for node_list_add() */
@@ -116,9 +121,11 @@ struct parameter {
 	const char *help;
 	char letter;
 	bool repeats;
-	bool optional;	    /* of an argument; options always are */
-	const char *preset; /* the value when it is not given */
-	uint64_t low, high; /* of a number; no bound above when `high` is 0 */
+	bool takes_all;		    /* of a port: "all" may stand for it */
+	bool optional;		    /* of an argument; options always are */
+	const char *preset;	    /* the value when it is not given */
+	const char *const *choices; /* up to a NULL; the value's number is an index */
+	uint64_t low, high;	    /* of a number; no bound above when `high` is 0 */
 };
 
 enum command_place {
