@@ -2,6 +2,7 @@
 subdir('base')
 subdir('control')
 subdir('pipeline')
+subdir('topology')
 subdir('flow')
 subdir('seal')
 subdir('store')

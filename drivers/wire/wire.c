@@ -13,7 +13,10 @@
  */
 #define MODERATION_PORTS 32
 
-/* A port's MAC address says where it is plugged in, so the switch has nothing to learn. */
+/*
+ * A port's MAC address says where it was first plugged in, so the switch has nothing to learn.
+ * Frames for one that has moved are flooded.
+ */
 struct wire_mac {
 	uint8_t flags;
 	uint8_t zero;
@@ -76,11 +79,9 @@ static struct wire_port *addressee_of(const struct wire *wire, const struct parc
 {
 	const struct wire_mac *mac = (const void *)parcel->bytes;
 	size_t socket = rte_be_to_cpu_16(mac->socket);
+	struct wire_port *port = socket < wire->socket_count ? wire->sockets[socket] : NULL;
 
-	if (mac->flags != RTE_ETHER_LOCAL_ADMIN_ADDR || rte_be_to_cpu_16(mac->wire) != wire->id ||
-	    socket >= wire->socket_count)
-		return NULL;
-	return wire->sockets[socket];
+	return port != NULL && memcmp(&port->port.mac, mac, sizeof(*mac)) == 0 ? port : NULL;
 }
 
 static void forward(struct link *from, struct run run, uint64_t duration_ns)
@@ -258,15 +259,20 @@ static size_t free_socket(struct wire *wire)
 	return wire->socket_count++;
 }
 
+static void plug(struct wire_port *port, struct wire *wire)
+{
+	port->wire = wire;
+	port->socket = free_socket(wire);
+	wire->sockets[port->socket] = port;
+}
+
 struct port *wire_attach(struct wire *wire, const struct port_config *config,
 			 unsigned int capabilities, const struct wire_link *link)
 {
 	struct wire_port *port = NEW(struct wire_port);
 
-	port->wire = wire;
+	plug(port, wire);
 	port->pools = config->pools;
-	port->socket = free_socket(wire);
-	wire->sockets[port->socket] = port;
 	port->link = (struct link){
 		.shape = *link,
 		.random = random_seeded(random_u64(&wire->random)),
@@ -295,6 +301,14 @@ struct port *wire_attach(struct wire *wire, const struct port_config *config,
 
 	memcpy(&port->port.mac, &mac, sizeof(mac));
 	return &port->port;
+}
+
+void wire_move(struct port *base, struct wire *wire)
+{
+	struct wire_port *port = wire_port_of(base);
+
+	port->wire->sockets[port->socket] = NULL;
+	plug(port, wire);
 }
 
 void wire_on_events(struct port *port, const struct wire_handlers *handlers, void *context)

@@ -68,6 +68,8 @@ void wire_free(struct wire *wire);
 /* Plugs in a port, with an MTU of 1,500 unless given. Its driver's `close` unplugs it. */
 struct port *wire_attach(struct wire *wire, const struct port_config *config,
 			 unsigned int capabilities, const struct wire_link *link);
+/* Plugs a port into another wire. It keeps its MAC address; follow with wire_set_state(). */
+void wire_move(struct port *port, struct wire *wire);
 void wire_on_events(struct port *port, const struct wire_handlers *handlers, void *context);
 
 struct wire_link *wire_link(struct port *port);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "command/lab_session.h"
+#include "topology/load.h"
 
 static enum exit_status complain(enum exit_status status, const struct error *error)
 {
@@ -16,12 +17,18 @@ static bool configure(const struct invocation *invocation, struct lab_config *co
 		      struct error *error)
 {
 	const struct value *options = invocation->options;
-	struct topology topology;
 
 	if (options[OPTION_FILE].count + options[OPTION_EXECUTE].count > 1)
 		return error_set(error, "give one -f or one -e");
-	if (!topology_parse(&topology, invocation->arguments[0].text, error))
+
+	struct topology *topology = topology_load(invocation->arguments[0].text, error);
+
+	if (topology == NULL)
 		return false;
+	if (invocation_has(invocation, OPTION_LINK_RATE))
+		for (size_t i = 0; i < topology->end_count; i++)
+			topology->ends[i].rate_bps =
+				MIN(topology->ends[i].rate_bps, options[OPTION_LINK_RATE].number);
 	*config = lab_defaults(topology);
 	config->link.rate_bps = options[OPTION_LINK_RATE].number;
 	config->link.delay_ns = options[OPTION_DELAY].number;

@@ -1,6 +1,9 @@
 #include "command/lab_session.h"
 
+#include <ctype.h>
+
 #include "base/memory.h"
+#include "base/units.h"
 #include "command/command.h"
 #include "control/interrupt.h"
 
@@ -16,7 +19,8 @@ struct lab_action {
 	struct timer timer;
 	enum command_id id;
 	struct lab_member *member;
-	unsigned int rail;
+	struct lab_member *peer; /* at the far end of a cable; NULL for a switch */
+	uint32_t segment;	 /* that switch */
 	enum wire_state cut;
 	uint64_t disk_ns;  /* 0 leaves it as it is */
 	uint64_t rate_bps; /* likewise */
@@ -55,9 +59,9 @@ static struct channel *connect_node(struct client *client, const char *name,
 				    const struct invocation *invocation UNUSED, struct error *error)
 {
 	struct lab *lab = CONTAINER_OF(client, struct lab_session, client)->lab;
-	size_t index = 0;
+	uint32_t index = 0;
 
-	if (name != NULL && !topology_find_node(&lab->config.topology, name, &index, error))
+	if (name != NULL && !topology_lookup(lab->config.topology, name, &index, error))
 		return NULL;
 
 	struct lab_member *member = &lab->members[index];
@@ -65,8 +69,8 @@ static struct channel *connect_node(struct client *client, const char *name,
 	while (member->wanted)
 		step(lab);
 	if (member->dead) {
-		error_set(error, "n%zu is dead; revive it, or use \"on\" and another node",
-			  index + 1);
+		error_set(error, "%s is dead; revive it, or use \"on\" and another node",
+			  member->pipeline->node.name);
 		return NULL;
 	}
 
@@ -90,6 +94,19 @@ static void slow_down(const struct lab_action *action)
 		wire_link(member->ports[i])->rate_bps = action->rate_bps;
 }
 
+static void set_cable(const struct lab_action *action, enum wire_state state)
+{
+	struct lab_member *member = action->member;
+	const struct topology *topology = member->lab->config.topology;
+	const struct topology_ends *ends = &topology->nodes[member - member->lab->members].ends;
+
+	if (action->peer != NULL)
+		lab_set_cable_between(member, action->peer, state);
+	for (unsigned int port = 0; action->peer == NULL && port < ends->count; port++)
+		if (topology->ends[ends->at[port]].segment == action->segment)
+			lab_set_cable(member, port, state);
+}
+
 static void drop_action(struct lab_action *action)
 {
 	timer_cancel(&action->timer);
@@ -108,17 +125,60 @@ static void carry_out(void *context)
 	else if (action->id == COMMAND_SLOW)
 		slow_down(action);
 	else
-		lab_set_cable(action->member, action->rail,
-			      action->id == COMMAND_CUT ? action->cut : WIRE_WHOLE);
+		set_cable(action, action->id == COMMAND_CUT ? action->cut : WIRE_WHOLE);
 	drop_action(action);
+}
+
+/* sK is the K-th segment, unless a node has that name. */
+static bool find_switch(const struct topology *topology, const char *name, uint32_t *segment)
+{
+	struct error unused;
+	uint64_t number;
+
+	if (tolower((unsigned char)name[0]) != 's' ||
+	    topology_find_node(topology, name) != TOPOLOGY_NONE ||
+	    !parse_count(name + 1, 1, topology->segment_count, &number, &unused))
+		return false;
+	*segment = number - 1;
+	return true;
+}
+
+static bool find_cable(struct lab *lab, const char *a, const char *b, struct lab_action *action,
+		       struct error *error)
+{
+	const struct topology *topology = lab->config.topology;
+	bool switch_first = find_switch(topology, a, &action->segment);
+	uint32_t node, peer;
+
+	if (!topology_lookup(topology, switch_first ? b : a, &node, error))
+		return false;
+	action->member = &lab->members[node];
+	if (switch_first || find_switch(topology, b, &action->segment))
+		return topology_is_on(topology, node, action->segment) ||
+		       error_set(error, "no cable joins %s and %s", a, b);
+	if (!topology_lookup(topology, b, &peer, error))
+		return false;
+	action->peer = &lab->members[peer];
+	error_set(error, "no cable joins %s and %s", a, b);
+	for (size_t i = 0; i < topology->nodes[node].ends.count; i++) {
+		uint32_t end = topology->nodes[node].ends.at[i];
+
+		if (topology_peer(topology, end) == peer)
+			return true;
+		if (topology_is_on(topology, peer, topology->ends[end].segment) && peer != node)
+			error_set(error,
+				  "no cable joins %s and %s: they meet at a switch, so name that, as "
+				  "in \"%s s%u\"",
+				  a, b, a, topology->ends[end].segment + 1);
+	}
+	return false;
 }
 
 static bool describe_action(struct lab *lab, const struct invocation *invocation,
 			    struct lab_action *action, struct error *error)
 {
-	const struct topology *topology = &lab->config.topology;
 	const struct value *words = invocation->arguments;
-	size_t index;
+	uint32_t index;
 
 	*action = (struct lab_action){
 		.id = invocation->id,
@@ -128,10 +188,9 @@ static bool describe_action(struct lab *lab, const struct invocation *invocation
 	};
 	if (action->id == COMMAND_SLOW && action->disk_ns == 0 && action->rate_bps == 0)
 		return error_set(error, "slow needs --disk TIME or --rate RATE");
-	if (action->id == COMMAND_CUT || action->id == COMMAND_MEND
-		    ? !topology_find_cable(topology, words[0].text, words[1].text, &index,
-					   &action->rail, error)
-		    : !topology_find_node(topology, words[0].text, &index, error))
+	if (action->id == COMMAND_CUT || action->id == COMMAND_MEND)
+		return find_cable(lab, words[0].text, words[1].text, action, error);
+	if (!topology_lookup(lab->config.topology, words[0].text, &index, error))
 		return false;
 	action->member = &lab->members[index];
 	return true;

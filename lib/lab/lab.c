@@ -1,12 +1,10 @@
 #include "lab/lab.h"
 
 #include "base/memory.h"
+#include "lab/cabling.h"
 #include "lab/member.h"
 
-#define SETTLE_STEP_NS (100 * MICROSECOND_NS)
-#define SETTLE_LIMIT_NS (30 * SECOND_NS)
-
-struct lab_config lab_defaults(struct topology topology)
+struct lab_config lab_defaults(struct topology *topology)
 {
 	return (struct lab_config){
 		.topology = topology,
@@ -19,22 +17,47 @@ struct lab_config lab_defaults(struct topology topology)
 	};
 }
 
+static bool check_size(const struct lab_config *config, struct error *error)
+{
+	const struct topology *topology = config->topology;
+	size_t on_rails = 0;
+
+	for (size_t i = 0; i < topology->node_count; i++)
+		if (topology->nodes[i].ends.count + config->spare_ports > PORTS_MAX)
+			return error_set(error, "%s has more than %d ports", topology->nodes[i].name,
+					 PORTS_MAX);
+	for (size_t i = 0; i < topology->end_count; i++)
+		on_rails += topology_is_rail(topology, topology->ends[i].segment);
+	if (on_rails > LAB_RAIL_PORTS_MAX || topology->end_count > LAB_PORTS_MAX)
+		return error_set(error, "a lab has at most %d ports, and %d of them on switches",
+				 LAB_PORTS_MAX, LAB_RAIL_PORTS_MAX);
+	return true;
+}
+
 struct lab *lab_new(const struct lab_config *config, struct error *error)
 {
+	const struct topology *topology = config->topology;
+
+	if (!check_size(config, error)) {
+		topology_free(config->topology);
+		return NULL;
+	}
+
 	struct lab *lab = NEW(struct lab);
+	struct lab_site *sites = NEW_ARRAY(struct lab_site, topology->end_count);
 	struct secret key;
 
 	lab->config = *config;
 	lab->random = random_seeded(config->seed);
-	lab->members = NEW_ARRAY(struct lab_member, config->topology.nodes);
+	lab->members = NEW_ARRAY(struct lab_member, topology->node_count);
 	random_fill(&lab->random, &key, sizeof(key));
-	for (unsigned int rail = 0; rail < config->topology.rails; rail++)
-		lab->rails[rail] = wire_new(&lab->timers, (uint16_t)rail, random_u64(&lab->random));
+	lab_lay_cables(lab, sites);
 
 	bool ok = scratch_open(&lab->scratch, error);
 
-	while (ok && lab->size < config->topology.nodes)
-		ok = lab_member_open(lab, lab->size++, &key, error);
+	while (ok && lab->size < topology->node_count)
+		ok = lab_member_open(lab, lab->size++, sites, &key, error);
+	free(sites);
 	if (ok)
 		return lab;
 	lab_free(lab);
@@ -52,8 +75,8 @@ size_t lab_free(struct lab *lab)
 			timers_step(&lab->timers, TIME_NEVER);
 	for (size_t i = 0; i < lab->size; i++)
 		lost += lab_member_close(&lab->members[i]);
-	for (unsigned int rail = 0; rail < lab->config.topology.rails; rail++)
-		wire_free(lab->rails[rail]);
+	lab_free_cables(lab);
+	topology_free(lab->config.topology);
 	scratch_close(&lab->scratch);
 	timers_release(&lab->timers);
 	free(lab->members);
@@ -67,35 +90,4 @@ void lab_run(struct lab *lab, uint64_t duration_ns)
 
 	while (timers_step(&lab->timers, end_ns))
 		continue;
-}
-
-static bool knows_all(const struct node *node, size_t others)
-{
-	const struct neighbours *neighbours = node->lcores[node->owner_count - 1].neighbours;
-
-	if (neighbours_count(neighbours) < others)
-		return false;
-	for (const struct neighbour *at = NULL; (at = neighbours_next(neighbours, at)) != NULL;)
-		if (at->link_count < node->port_count)
-			return false;
-	return true;
-}
-
-bool lab_settle(struct lab *lab)
-{
-	uint64_t end_ns = lab->timers.now_ns + SETTLE_LIMIT_NS;
-	size_t living = 0;
-
-	for (size_t i = 0; i < lab->size; i++)
-		living += !lab->members[i].dead;
-	for (size_t i = 0; i < lab->size; i++) {
-		const struct lab_member *member = &lab->members[i];
-
-		while (!member->dead && !knows_all(lab_node(member), living - 1)) {
-			if (lab->timers.now_ns >= end_ns)
-				return false;
-			lab_run(lab, SETTLE_STEP_NS);
-		}
-	}
-	return true;
 }

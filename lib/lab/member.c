@@ -2,14 +2,11 @@
 
 #include <sys/stat.h>
 
-#include <rte_ip.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "node/folders.h"
 
 #define REAP_INTERVAL_NS MILLISECOND_NS
-#define RAIL_PREFIX_LENGTH 16
 
 static void write_log(struct log *log, enum log_level level UNUSED, const char *line)
 {
@@ -26,25 +23,24 @@ static void write_log(struct log *log, enum log_level level UNUSED, const char *
 
 static void port_readable(void *context)
 {
-	struct lab_member *member = context;
+	const struct lab_plug *plug = context;
 
-	if (member->simulated != NULL)
-		simulated_node_wake(member->simulated);
+	if (plug->member->simulated != NULL)
+		simulated_node_wake(plug->member->simulated, lab_plug_port(plug));
 }
 
 static void carrier_changed(void *context)
 {
-	struct lab_member *member = context;
+	const struct lab_plug *plug = context;
 
-	if (member->simulated != NULL)
-		simulated_node_check_links(member->simulated);
+	if (plug->member->simulated != NULL)
+		simulated_node_check_link(plug->member->simulated, lab_plug_port(plug));
 }
 
 static void apply_cables(struct lab_member *member)
 {
-	for (unsigned int rail = 0; rail < member->lab->config.topology.rails; rail++)
-		wire_set_state(member->ports[rail],
-			       member->dead ? WIRE_SILENT : member->cables[rail]);
+	for (unsigned int port = 0; port < member->port_count; port++)
+		lab_apply_plug(&member->plugs[port]);
 }
 
 static bool start(struct lab_member *member, struct error *error)
@@ -102,12 +98,6 @@ void lab_release(struct lab_member *member)
 	member->holds--;
 }
 
-void lab_set_cable(struct lab_member *member, unsigned int rail, enum wire_state state)
-{
-	member->cables[rail] = state;
-	apply_cables(member);
-}
-
 void lab_set_disk(struct lab_member *member, uint64_t cost_ns)
 {
 	member->disk_cost_ns = cost_ns;
@@ -142,54 +132,69 @@ static char *make_folder(const char *base, const char *name, struct error *error
 	return real;
 }
 
-/* Rail r is 10.r.0.0/16, and node nI is host I on each. */
-static in_addr_t address_of(size_t index, unsigned int rail)
+static bool describe_port(struct pipeline *pipeline, const struct lab_config *config,
+			  const struct lab_site *site, struct error *error)
 {
-	return htonl(RTE_IPV4(10, rail, 0, 0) + (uint32_t)index + 1);
+	struct address_list *peers = &pipeline->node.peers;
+	size_t port = pipeline->port_count;
+	char name[NODE_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "eth%zu", port);
+	if (!pipeline_set_flag(pipeline, "port", name, error))
+		return false;
+	pipeline->ports[port].mtu = config->mtu;
+	pipeline->ports[port].address = site->address;
+	if (site->peer != 0) {
+		if (peers->addresses == NULL)
+			peers->addresses = NEW_ARRAY(struct socket_address, PORTS_MAX);
+		peers->addresses[peers->count++].address = site->peer;
+	}
+	return true;
 }
 
-/* Where hellos don't pass, each node is told of n1 and learns the others from it. */
-static struct address_list first_node(unsigned int rails)
-{
-	struct address_list peers = {NEW_ARRAY(struct socket_address, rails), rails};
-
-	for (unsigned int rail = 0; rail < rails; rail++)
-		peers.addresses[rail].address = address_of(0, rail);
-	return peers;
-}
-
-static bool describe(struct lab_member *member, size_t index, struct error *error)
+static bool describe(struct lab_member *member, const struct topology_node *node,
+		     const struct lab_site *sites, struct error *error)
 {
 	const struct lab *lab = member->lab;
 	const struct lab_config *config = &lab->config;
 	struct pipeline *pipeline = member->pipeline;
-	char word[NODE_NAME_SIZE];
+	char state[2 * NODE_NAME_SIZE];
 
-	pipeline->node.name = string_format("n%zu", index + 1);
+	pipeline->node.name = string_copy(node->name);
 	pipeline->node.lcores = config->lcores;
-	if (config->link.blocks_multicast && index > 0)
-		pipeline->node.peers = first_node(config->topology.rails);
-	for (unsigned int rail = 0; rail < config->topology.rails; rail++) {
-		snprintf(word, sizeof(word), "eth%u", rail);
-		if (!pipeline_set_flag(pipeline, "port", word, error))
+	for (size_t port = 0; port < member->port_count; port++)
+		if (!describe_port(pipeline, config, &sites[port], error))
 			return false;
-		pipeline->ports[rail].mtu = config->mtu;
-		pipeline->ports[rail].address =
-			(struct subnet_address){address_of(index, rail), RAIL_PREFIX_LENGTH};
-	}
-	snprintf(word, sizeof(word), "state/%s", pipeline->node.name);
-	pipeline->node.state = make_folder(lab->scratch.path, word, error);
-	pipeline->inbox.path = make_folder(config->dir != NULL ? config->dir : lab->scratch.path,
-					   pipeline->node.name, error);
+	/* No node's name starts with a dot. */
+	snprintf(state, sizeof(state), ".state/%s", node->name);
+	pipeline->node.state = make_folder(lab->scratch.path, state, error);
+	pipeline->inbox.path =
+		make_folder(config->dir != NULL ? config->dir : lab->scratch.path, node->name, error);
 	return pipeline->node.state != NULL && pipeline->inbox.path != NULL &&
 	       pipeline_finish(pipeline, error);
 }
 
-bool lab_member_open(struct lab *lab, size_t index, const struct secret *key, struct error *error)
+static void open_port(struct lab_member *member, unsigned int port, const struct lab_site *site)
 {
 	static const struct wire_handlers handlers = {port_readable, carrier_changed};
+	struct port_config config = node_port_config(member->pipeline, port, member->pools);
+	struct lab_plug *plug = &member->plugs[port];
+
+	plug->member = member;
+	lab_insert_plug(plug, site->segment);
+	member->ports[port] =
+		wire_attach(site->segment->wire, &config, WIRE_ALL_OFFLOADS, &site->link);
+	wire_on_events(member->ports[port], &handlers, plug);
+}
+
+bool lab_member_open(struct lab *lab, size_t index, const struct lab_site *end_sites,
+		     const struct secret *key, struct error *error)
+{
+	const struct topology_node *node = &lab->config.topology->nodes[index];
+	unsigned int port_count = MAX(1, node->ends.count + lab->config.spare_ports);
 	struct lab_member *member = &lab->members[index];
 	struct pipeline *pipeline = pipeline_new();
+	struct lab_site sites[PORTS_MAX];
 
 	*member = (struct lab_member){
 		.lab = lab,
@@ -197,28 +202,29 @@ bool lab_member_open(struct lab *lab, size_t index, const struct secret *key, st
 		.key = *key,
 		.pools = pools_new_quota(pipeline->pools[PIPELINE_POOL_SMALL].size,
 					 pipeline->pools[PIPELINE_POOL_LARGE].size),
+		.plugs = NEW_ARRAY(struct lab_plug, port_count),
+		.port_count = port_count,
 		.log.write = write_log,
 		.disk_cost_ns = SIMULATED_DISK_COST_NS,
 		.dead = true,
 	};
 	timer_init(&member->reaper, &lab->timers, reap, member);
-	if (!describe(member, index, error))
+	for (unsigned int port = 0; port < port_count; port++)
+		sites[port] =
+			port < node->ends.count ? end_sites[node->ends.at[port]] : lab_spare_site(lab);
+	if (!describe(member, node, sites, error))
 		return false;
-	for (unsigned int rail = 0; rail < lab->config.topology.rails; rail++) {
-		struct port_config config = node_port_config(pipeline, rail, member->pools);
-
-		member->ports[rail] = wire_attach(lab->rails[rail], &config, WIRE_ALL_OFFLOADS,
-						  &lab->config.link);
-		wire_on_events(member->ports[rail], &handlers, member);
-	}
+	for (unsigned int port = 0; port < port_count; port++)
+		open_port(member, port, &sites[port]);
 	return start(member, error);
 }
 
 size_t lab_member_close(struct lab_member *member)
 {
 	timer_cancel(&member->reaper);
-	for (size_t rail = 0; rail < PORTS_MAX && member->ports[rail] != NULL; rail++)
-		member->ports[rail]->driver->close(member->ports[rail]);
+	for (size_t port = 0; port < member->port_count && member->ports[port] != NULL; port++)
+		member->ports[port]->driver->close(member->ports[port]);
+	free(member->plugs);
 	pipeline_free(member->pipeline);
 	return node_free_pools(member->pools);
 }

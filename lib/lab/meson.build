@@ -1,6 +1,7 @@
 engine_sources += files(
+  'cabling.c',
   'lab.c',
   'member.c',
   'scratch.c',
-  'topology.c',
+  'settle.c',
 )

@@ -18,7 +18,6 @@ struct simulated_node {
 	struct node *node;
 	struct timers *timers;
 	struct net *pollers[PORTS_MAX];
-	unsigned int port_count;
 	struct disks disks;
 	LIST_HEAD(, simulated_disk) open_disks;
 	uint64_t disk_cost_ns;
@@ -65,17 +64,15 @@ static struct net *poller_of(const struct node *node, unsigned int port)
 	return node->lcores[lcore].net;
 }
 
-void simulated_node_wake(struct simulated_node *simulated)
+void simulated_node_wake(struct simulated_node *simulated, unsigned int port)
 {
-	for (unsigned int port = 0; port < simulated->port_count; port++)
-		while (net_poll(simulated->pollers[port], port) > 0)
-			continue;
+	while (net_poll(simulated->pollers[port], port) > 0)
+		continue;
 }
 
-void simulated_node_check_links(struct simulated_node *simulated)
+void simulated_node_check_link(struct simulated_node *simulated, unsigned int port)
 {
-	for (unsigned int port = 0; port < simulated->port_count; port++)
-		net_check_link(simulated->pollers[port], port);
+	net_check_link(simulated->pollers[port], port);
 }
 
 static void drain(void *context)
@@ -136,8 +133,7 @@ struct simulated_node *simulated_node_new(const struct simulated_setup *setup, s
 		simulated_node_free(simulated);
 		return NULL;
 	}
-	simulated->port_count = simulated->node->port_count;
-	for (unsigned int port = 0; port < simulated->port_count; port++)
+	for (unsigned int port = 0; port < simulated->node->port_count; port++)
 		simulated->pollers[port] = poller_of(simulated->node, port);
 	return simulated;
 }

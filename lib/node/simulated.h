@@ -30,9 +30,9 @@ bool simulated_node_stopped(const struct simulated_node *simulated);
 void simulated_node_free(struct simulated_node *simulated);
 
 struct node *simulated_node_get(const struct simulated_node *simulated);
-/* Takes in the frames that wait at its ports. Call it from a timer, or run the timers after it. */
-void simulated_node_wake(struct simulated_node *simulated);
+/* Takes in the frames that wait at a port. Call it from a timer, or run the timers after it. */
+void simulated_node_wake(struct simulated_node *simulated, unsigned int port);
 /* Call when a port has lost or found its carrier. */
-void simulated_node_check_links(struct simulated_node *simulated);
+void simulated_node_check_link(struct simulated_node *simulated, unsigned int port);
 /* How long each disk operation takes from now on. */
 void simulated_node_set_disk(struct simulated_node *simulated, uint64_t cost_ns);

@@ -3,8 +3,10 @@
 
 #include "topology/topology.h"
 
+#define TOPOLOGY_SHAPES "switch:N[xRAILS], ring:N, mesh:WxH, torus:WxH, spidergon:N, fattree:LxSxH"
+
 /*
- * switch:N[xRAILS], ring:N, mesh:WxH, torus:WxH, spidergon:N or fattree:LxSxH. Node i is named
+ * One of TOPOLOGY_SHAPES. Node i is named
  * n(i+1). On a mesh or torus it is at (i % W, i / W); on a Spidergon its cables lead to i+1, i-1
  * and i+N/2. Returns NULL with an error.
  */

@@ -71,6 +71,8 @@ bool topology_lookup(const struct topology *topology, const char *name, uint32_t
 /* The node at the far end of a cable from `end`; its own for a loop, TOPOLOGY_NONE on a rail. */
 uint32_t topology_peer(const struct topology *topology, uint32_t end);
 
+bool topology_is_on(const struct topology *topology, uint32_t node, uint32_t segment);
+
 static inline bool topology_is_rail(const struct topology *topology, uint32_t segment)
 {
 	return topology->segments[segment].node_count > 2;

@@ -38,7 +38,7 @@ static uint64_t trace_of_rough_run(uint64_t seed)
 	struct trace trace = {.timers = &typed->lab->timers};
 
 	for (size_t i = 0; i < typed->lab->size; i++)
-		for (size_t rail = 0; rail < config.topology.rails; rail++)
+		for (size_t rail = 0; rail < typed->lab->members[i].port_count; rail++)
 			wire_tap(typed->lab->members[i].ports[rail], WIRE_SENT, note_packet,
 				 &trace);
 	typed_lab_make_file(typed, "file", FILE_SIZE);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "support/test.h"
+#include "topology/load.h"
 
 #define CHUNK 65536
 
@@ -17,10 +18,10 @@ static void require(bool ok, const struct error *error)
 
 struct lab_config typed_lab_config(const char *topology)
 {
-	struct topology parsed;
 	struct error error;
+	struct topology *parsed = topology_load(topology, &error);
 
-	require(topology_parse(&parsed, topology, &error), &error);
+	require(parsed != NULL, &error);
 
 	struct lab_config config = lab_defaults(parsed);
 
@@ -86,9 +87,9 @@ void typed_lab_expect(struct typed_lab *typed, enum exit_status status, const ch
 struct lab_member *typed_lab_member(struct typed_lab *typed, const char *node)
 {
 	struct error error;
-	size_t index = 0;
+	uint32_t index;
 
-	require(topology_find_node(&typed->lab->config.topology, node, &index, &error), &error);
+	require(topology_lookup(typed->lab->config.topology, node, &index, &error), &error);
 	return &typed->lab->members[index];
 }
 
