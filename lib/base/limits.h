@@ -3,7 +3,8 @@
 
 #define NODE_NAME_SIZE 64 /* with the NUL: a DNS label has at most 63 characters */
 #define NODES_MAX 8192
-#define PORTS_MAX 16
+#define PORTS_MAX 128 /* the lab runs InfiniBand switches as nodes, and those of NDR have 65 */
+#define PATHS_MAX 16  /* of one association */
 #define LCORES_MAX 32
 
 /*

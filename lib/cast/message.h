@@ -9,7 +9,7 @@
 #include "flow/range_set.h"
 
 #define CAST_VERSION 1
-#define LANES_MAX PORTS_MAX
+#define LANES_MAX 16
 #define BLOCK_MIN_SIZE 256
 #define BLOCK_MAX_SIZE 16384
 #define BLOCKS_MAX UINT64_C(3500000000) /* leaves a lane's 32-bit sequence room for its probes */

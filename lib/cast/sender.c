@@ -205,7 +205,7 @@ struct survey {
 
 static struct survey survey(struct casts *casts, const struct cast_request *request)
 {
-	struct survey found = {.ports = (1U << net_port_count(casts->net)) - 1, .mtu = UINT16_MAX};
+	struct survey found = {.ports = (1U << LANES_MAX) - 1, .mtu = UINT16_MAX};
 
 	for (size_t i = 0; i < request->member_count; i++) {
 		const struct neighbour *member =
@@ -215,7 +215,8 @@ static struct survey survey(struct casts *casts, const struct cast_request *requ
 		if (member == NULL)
 			continue;
 		for (unsigned int j = 0; j < member->link_count; j++) {
-			ports |= 1U << member->links[j].endpoint.port;
+			if (member->links[j].endpoint.port < LANES_MAX)
+				ports |= 1U << member->links[j].endpoint.port;
 			found.mtu = MIN(found.mtu, member->links[j].mtu);
 		}
 		found.ports &= ports;

@@ -166,10 +166,11 @@ static bool find_cable(struct lab *lab, const char *a, const char *b, struct lab
 		if (topology_peer(topology, end) == peer)
 			return true;
 		if (topology_is_on(topology, peer, topology->ends[end].segment) && peer != node)
-			error_set(error,
-				  "no cable joins %s and %s: they meet at a switch, so name that, as "
-				  "in \"%s s%u\"",
-				  a, b, a, topology->ends[end].segment + 1);
+			error_set(
+				error,
+				"no cable joins %s and %s: they meet at a switch, so name that, as "
+				"in \"%s s%u\"",
+				a, b, a, topology->ends[end].segment + 1);
 	}
 	return false;
 }

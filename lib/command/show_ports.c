@@ -55,7 +55,7 @@ void survey_ports(struct lcore *lcore, json_t *result)
 		json_add_count(row, "tx_packets", statistics.tx_packets);
 		json_add_count(row, "tx_bytes", statistics.tx_bytes);
 		add_drop(row, "tx_refused", statistics.tx_dropped);
-		if ((node->pipeline->lcores[lcore->index].ports & (1U << i)) != 0)
+		if (node->pipeline->lcores[lcore->index].receives[i])
 			add_device_state(node->ports[i], row);
 	}
 }

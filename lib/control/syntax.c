@@ -49,7 +49,7 @@ const struct parameter option_table[OPTION_COUNT] = {
 		.help = "how long to measure each size (default 5s; 1s for several; 20ms in the lab)"},
 	[OPTION_STREAMS] = {"streams", "N", VALUE_COUNT, .preset = "1", .low = 1, .high = 10000,
 		.help = "streams that run at once"},
-	[OPTION_PATHS] = {"paths", "N", VALUE_COUNT, .low = 1, .high = PORTS_MAX,
+	[OPTION_PATHS] = {"paths", "N", VALUE_COUNT, .low = 1, .high = PATHS_MAX,
 		.help = "use at most this many paths"},
 	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
 		.help = "fill the link from another stream meanwhile"},
@@ -191,7 +191,8 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_LAB] = {
 		"lab", "run many nodes in one process, in simulated time",
-		"TOPOLOGY is switch:N or switch:NxRAILS. Commands run on n1 unless they begin with "
+		"TOPOLOGY is switch:N[xRAILS], ring:N, mesh:WxH, torus:WxH, spidergon:N, "
+		"fattree:LxSxH or a file. Commands run on the first node unless they begin with "
 		"\"on NODE\". Without -f or -e, they come from standard input.",
 		PLACE_ENGINE,
 		.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_TEXT}},

@@ -47,8 +47,8 @@ void lab_lay_cables(struct lab *lab, struct lab_site *sites)
 		struct lab_site site = lab_spare_site(lab);
 
 		/* The second case is switch:1 and switch:2. */
-		site.segment->switched =
-			topology_is_rail(topology, i) || segment->node_count == topology->node_count;
+		site.segment->switched = topology_is_rail(topology, i) ||
+					 segment->node_count == topology->node_count;
 		for (size_t place = 0; place < segment->ends.count; place++) {
 			uint32_t end = segment->ends.at[place];
 
@@ -187,8 +187,8 @@ static void add_working_ends(struct topology *wiring, const struct lab_segment *
 
 		if (works(plug))
 			topology_attach(wiring, added,
-					topology_find_node(wiring, member->pipeline->node.name), port,
-					wire_link(member->ports[port])->rate_bps);
+					topology_find_node(wiring, member->pipeline->node.name),
+					port, wire_link(member->ports[port])->rate_bps);
 	}
 }
 

@@ -24,8 +24,8 @@ static bool check_size(const struct lab_config *config, struct error *error)
 
 	for (size_t i = 0; i < topology->node_count; i++)
 		if (topology->nodes[i].ends.count + config->spare_ports > PORTS_MAX)
-			return error_set(error, "%s has more than %d ports", topology->nodes[i].name,
-					 PORTS_MAX);
+			return error_set(error, "%s has more than %d ports",
+					 topology->nodes[i].name, PORTS_MAX);
 	for (size_t i = 0; i < topology->end_count; i++)
 		on_rails += topology_is_rail(topology, topology->ends[i].segment);
 	if (on_rails > LAB_RAIL_PORTS_MAX || topology->end_count > LAB_PORTS_MAX)

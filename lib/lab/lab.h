@@ -47,8 +47,9 @@ struct lab_member {
 	struct pipeline *pipeline; /* these two are read at each start */
 	struct secret key;
 	struct pools *pools;
-	struct port *ports[PORTS_MAX]; /* in the order of its ends; shape and tap them with wire.h */
-	struct lab_plug *plugs;	       /* one for each port */
+	struct port
+		*ports[PORTS_MAX]; /* in the order of its ends; shape and tap them with wire.h */
+	struct lab_plug *plugs;	   /* one for each port */
 	unsigned int port_count;
 	struct log log;
 	uint64_t disk_cost_ns;

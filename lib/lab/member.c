@@ -168,8 +168,8 @@ static bool describe(struct lab_member *member, const struct topology_node *node
 	/* No node's name starts with a dot. */
 	snprintf(state, sizeof(state), ".state/%s", node->name);
 	pipeline->node.state = make_folder(lab->scratch.path, state, error);
-	pipeline->inbox.path =
-		make_folder(config->dir != NULL ? config->dir : lab->scratch.path, node->name, error);
+	pipeline->inbox.path = make_folder(config->dir != NULL ? config->dir : lab->scratch.path,
+					   node->name, error);
 	return pipeline->node.state != NULL && pipeline->inbox.path != NULL &&
 	       pipeline_finish(pipeline, error);
 }
@@ -210,8 +210,8 @@ bool lab_member_open(struct lab *lab, size_t index, const struct lab_site *end_s
 	};
 	timer_init(&member->reaper, &lab->timers, reap, member);
 	for (unsigned int port = 0; port < port_count; port++)
-		sites[port] =
-			port < node->ends.count ? end_sites[node->ends.at[port]] : lab_spare_site(lab);
+		sites[port] = port < node->ends.count ? end_sites[node->ends.at[port]]
+						      : lab_spare_site(lab);
 	if (!describe(member, node, sites, error))
 		return false;
 	for (unsigned int port = 0; port < port_count; port++)

@@ -74,7 +74,7 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 	memcpy(config.loops, setup->loops, sizeof(config.loops));
 	for (unsigned int lcore = 0; lcore < node->lcore_count; lcore++)
 		for (unsigned int port = 0; port < node->port_count; port++)
-			if (node->pipeline->lcores[lcore].ports & 1U << port)
+			if (node->pipeline->lcores[lcore].receives[port])
 				config.pollers[port] = (uint8_t)lcore;
 	return stack_new(&config);
 }

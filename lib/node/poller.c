@@ -186,7 +186,7 @@ bool poller_start(struct poller *poller, struct lcore *lcore, struct error *erro
 	poller->lcore = lcore;
 	poller->spin_ns = plan->poll == POLL_ALWAYS ? TIME_NEVER : 0;
 	for (unsigned int i = 0; i < lcore->node->port_count; i++)
-		if (plan->ports & 1U << i)
+		if (plan->receives[i])
 			add_port(poller, i, plan->poll == POLL_ALWAYS);
 	poller->running = true;
 

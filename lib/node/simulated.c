@@ -59,7 +59,7 @@ static struct net *poller_of(const struct node *node, unsigned int port)
 {
 	unsigned int lcore = 0;
 
-	while (!(node->pipeline->lcores[lcore].ports & 1U << port))
+	while (!node->pipeline->lcores[lcore].receives[port])
 		lcore++;
 	return node->lcores[lcore].net;
 }

@@ -66,7 +66,7 @@ static bool check_port(const struct pipeline *pipeline, const struct pipeline_po
 	return pipeline_blame(pipeline, &port->section, "gateway", error);
 }
 
-static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore, uint32_t *claimed,
+static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore, bool *claimed,
 			struct error *error)
 {
 	const char *names[PORTS_MAX];
@@ -81,16 +81,15 @@ static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore,
 		if (port == NULL)
 			return error_unknown(error, "port", name, names, pipeline->port_count);
 
-		uint32_t bit =
-			1U << (CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports);
+		size_t index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
 
-		if (*claimed & bit)
+		if (claimed[index])
 			return error_set(error,
 					 "port \"%s\" is named twice; one lcore receives "
 					 "from a port",
 					 name);
-		*claimed |= bit;
-		lcore->ports |= bit;
+		claimed[index] = true;
+		lcore->receives[index] = true;
 	}
 	return true;
 }
@@ -138,14 +137,14 @@ static int owners_first(const void *first, const void *second)
 
 static bool plan_lcores(struct pipeline *pipeline, struct error *error)
 {
-	uint32_t claimed = 0;
+	bool claimed[PORTS_MAX] = {0};
 
 	for (size_t i = 0; i < pipeline->lcore_count; i++) {
 		struct pipeline_lcore *lcore = &pipeline->lcores[i];
 
 		if (!pin_lcore(pipeline, lcore, error))
 			return pipeline_blame(pipeline, &lcore->section, NULL, error);
-		if (!claim_ports(pipeline, lcore, &claimed, error))
+		if (!claim_ports(pipeline, lcore, claimed, error))
 			return pipeline_blame(pipeline, &lcore->section, "ports", error);
 	}
 	if (pipeline->lcore_count == 0)
@@ -159,8 +158,8 @@ static bool plan_lcores(struct pipeline *pipeline, struct error *error)
 			lcore->poll = pipeline->node.poll;
 	}
 	for (size_t port = 0, turn = 0; port < pipeline->port_count; port++)
-		if (!(claimed & 1U << port))
-			pipeline->lcores[turn++ % pipeline->lcore_count].ports |= 1U << port;
+		if (!claimed[port])
+			pipeline->lcores[turn++ % pipeline->lcore_count].receives[port] = true;
 	if (pipeline->owner_count > 0)
 		return true;
 	error_set(error,

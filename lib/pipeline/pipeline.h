@@ -94,9 +94,9 @@ struct pipeline_lcore {
 	struct section section;
 	struct word_list port_names;
 	unsigned int stages;
-	unsigned int poll; /* enum poll_mode */
-	int cpu;	   /* -1: not pinned */
-	uint32_t ports;	   /* a bit for each port that it receives from */
+	unsigned int poll;	  /* enum poll_mode */
+	int cpu;		  /* -1: not pinned */
+	bool receives[PORTS_MAX]; /* from each port */
 };
 
 struct pipeline_inbox {

@@ -88,7 +88,7 @@ static void print_lcore(const struct pipeline *pipeline, const struct pipeline_l
 	for (size_t i = 0; i < pipeline->port_count; i++) {
 		char *name = text_escape(pipeline->ports[i].section.name);
 
-		if (lcore->ports & 1U << i)
+		if (lcore->receives[i])
 			fprintf(out, ", receives from %s", name);
 		free(name);
 	}

@@ -90,7 +90,7 @@ bool feed_capture(struct replay_node *node, const char *input, const char *outpu
 		return false;
 	for (uint64_t due_ns; (due_ns = pcap_port_next_ns(port)) != TIME_NEVER;) {
 		run_until(timers, due_ns);
-		simulated_node_wake(node->simulated);
+		simulated_node_wake(node->simulated, 0);
 		timers_run(timers);
 	}
 	run_until(timers, end_ns);

@@ -14,7 +14,7 @@
 #define UNMEASURED_RATE_BPS 100e6
 #define DIRECT_QUEUE_NS (500 * MICROSECOND_NS)
 #define URGENT_QUEUE_BYTES (256 * 1024)
-#define CANDIDATES_MAX (2 * PORTS_MAX)
+#define CANDIDATES_MAX (2 * PATHS_MAX)
 
 struct candidate {
 	struct path *path;

@@ -61,7 +61,7 @@ struct association_report {
 	unsigned int peer_owner;
 	size_t stream_count;
 	size_t path_count;
-	struct path_report paths[PORTS_MAX];
+	struct path_report paths[PATHS_MAX];
 };
 
 struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours *neighbours,

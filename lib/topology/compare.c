@@ -87,7 +87,8 @@ static void list_unmatched(const struct signatures *these, const struct signatur
 			   json_t *cables, json_t *rails)
 {
 	for (size_t i = 0, j = 0; i < these->count;) {
-		int order = j < those->count ? compare_signatures(&these->at[i], &those->at[j]) : -1;
+		int order =
+			j < those->count ? compare_signatures(&these->at[i], &those->at[j]) : -1;
 
 		if (order < 0)
 			list_segment(&these->at[i], cables, rails);
@@ -122,7 +123,7 @@ json_t *topology_compare(const struct topology *expected, const struct topology 
 		       json_object_get(result, "missing_rails"));
 	list_unmatched(&present, &wanted, json_object_get(result, "extra_cables"),
 		       json_object_get(result, "extra_rails"));
-	json_object_foreach (result, key, list)
+	json_object_foreach(result, key, list)
 		differences += json_array_size(list);
 	json_object_set_new(result, "matches", json_boolean(differences == 0));
 	release(&wanted);

@@ -65,9 +65,9 @@ static uint64_t busiest_load(const json_t *map)
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach (json_object_get(map, "cables"), i, item)
+	json_array_foreach(json_object_get(map, "cables"), i, item)
 		busiest = MAX(busiest, cable_load(item));
-	json_array_foreach (json_object_get(map, "rails"), i, item)
+	json_array_foreach(json_object_get(map, "rails"), i, item)
 		for (size_t end = 0; end < json_array_size(json_object_get(item, "nodes")); end++)
 			busiest = MAX(busiest, rail_load(item, end));
 	return busiest;
@@ -81,7 +81,7 @@ static void put_rail(FILE *out, const json_t *rail, size_t number, uint64_t busi
 	size_t end;
 
 	fprintf(out, "\t\"%s\" [shape=ellipse, style=filled, fillcolor=gray90];\n", hub);
-	json_array_foreach (json_object_get(rail, "nodes"), end, node) {
+	json_array_foreach(json_object_get(rail, "nodes"), end, node) {
 		put_edge(out, json_string_value(node), hub);
 		end_link(out, rail_load(rail, end), busiest_bps);
 	}
@@ -93,9 +93,10 @@ static void put_route(FILE *out, const json_t *route, const char *colour)
 	const json_t *hop;
 	size_t i;
 
-	json_array_foreach (json_object_get(route, "hops"), i, hop) {
+	json_array_foreach(json_object_get(route, "hops"), i, hop) {
 		put_edge(out, json_get_text(hop, "from"), json_get_text(hop, "to"));
-		fprintf(out, " [dir=forward, penwidth=2, color=\"%s\", fontcolor=\"%s\", %s=", colour,
+		fprintf(out,
+			" [dir=forward, penwidth=2, color=\"%s\", fontcolor=\"%s\", %s=", colour,
 			colour, i == 0 ? "label" : "tooltip");
 		put_quoted(out, json_get_text(route, "name"));
 		fputs("];\n", out);
@@ -117,18 +118,18 @@ char *topology_dot(const json_t *map)
 		"\tnode [shape=box, style=rounded, fontname=sans, fontsize=11, height=0.3];\n"
 		"\tedge [color=gray60, fontname=sans, fontsize=9, len=1.4];\n",
 		json_array_size(nodes) <= NEATO_NODES_MAX ? "neato" : "sfdp");
-	json_array_foreach (nodes, i, item) {
+	json_array_foreach(nodes, i, item) {
 		fputc('\t', out);
 		put_quoted(out, json_get_text(item, "name"));
 		fputs(";\n", out);
 	}
-	json_array_foreach (json_object_get(map, "cables"), i, item) {
+	json_array_foreach(json_object_get(map, "cables"), i, item) {
 		put_edge(out, json_get_text(item, "a"), json_get_text(item, "b"));
 		end_link(out, cable_load(item), busiest_bps);
 	}
-	json_array_foreach (json_object_get(map, "rails"), i, item)
+	json_array_foreach(json_object_get(map, "rails"), i, item)
 		put_rail(out, item, i + 1, busiest_bps);
-	json_array_foreach (json_object_get(map, "routes"), i, item)
+	json_array_foreach(json_object_get(map, "routes"), i, item)
 		put_route(out, item, colours[i % ARRAY_SIZE(colours)]);
 	fputs("}\n", out);
 	fclose(out);

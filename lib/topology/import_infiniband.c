@@ -157,8 +157,8 @@ static bool read_cable_line(struct topology *topology, uint32_t node, const char
 	if (node == TOPOLOGY_NONE)
 		return error_set(error, "a port comes before any Switch or Ca line");
 	snprintf(ports[0].node, sizeof(ports[0].node), "%s", topology->nodes[node].name);
-	if (sscanf(line, "[%23[0-9]%*[^\"#]\"%64[^\"]\" [%23[0-9]%c", ports[0].number, ports[1].node,
-		   ports[1].number, &bracket) != 4)
+	if (sscanf(line, "[%23[0-9]%*[^\"#]\"%64[^\"]\" [%23[0-9]%c", ports[0].number,
+		   ports[1].node, ports[1].number, &bracket) != 4)
 		return cut_short(error);
 	return add_cable(topology, ports, find_rate(strrchr(line, '"')), error);
 }

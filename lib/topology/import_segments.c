@@ -81,8 +81,9 @@ bool import_segment_line(struct topology *topology, char *line, struct error *er
 	for (; word != NULL; word = next_word(&line)) {
 		if (is_rate(word) && rate_bps != 0)
 			return error_set(error, "a segment has one rate; \"%s\" is a second", word);
-		if (is_rate(word) ? !parse_rate(word, &rate_bps, error)
-				  : !is_drawn_cable(word) && !attach_all(topology, segment, word, error))
+		if (is_rate(word)
+			    ? !parse_rate(word, &rate_bps, error)
+			    : !is_drawn_cable(word) && !attach_all(topology, segment, word, error))
 			return false;
 	}
 	if (topology->end_count < first_end + 2)

@@ -69,8 +69,8 @@ json_t *topology_to_json(const struct topology *topology, const uint64_t *loads_
 	json_t *rails = json_array();
 
 	for (size_t i = 0; i < topology->node_count; i++)
-		json_array_append_new(nodes,
-				      json_pack("{so}", "name", json_text(topology->nodes[i].name)));
+		json_array_append_new(
+			nodes, json_pack("{so}", "name", json_text(topology->nodes[i].name)));
 	for (uint32_t i = 0; i < topology->segment_count; i++) {
 		const struct topology_segment *segment = &topology->segments[i];
 
@@ -89,7 +89,8 @@ static bool attach(struct topology *topology, const json_t *segment, const json_
 {
 	uint32_t node;
 
-	if (!import_node(topology, json_is_string(name) ? json_string_value(name) : "", &node, error))
+	if (!import_node(topology, json_is_string(name) ? json_string_value(name) : "", &node,
+			 error))
 		return false;
 	topology_attach(topology, topology->segment_count - 1, node,
 			port != NULL ? (uint32_t)json_integer_value(port) : TOPOLOGY_NONE,

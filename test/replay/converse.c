@@ -64,7 +64,7 @@ static void wake(void *context)
 {
 	struct replay_node *node = context;
 
-	simulated_node_wake(node->simulated);
+	simulated_node_wake(node->simulated, 0);
 }
 
 static void start(struct replay_node *node, struct wire *wire, const char *pipeline, uint64_t seed)

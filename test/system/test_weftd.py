@@ -224,6 +224,6 @@ class TestLab:
         wait_until(lambda: not list(tmp_path.iterdir()), "its folder to go")
 
     def test_what_it_cannot_build_is_refused(self, tmp_path):
-        assert "switch:N" in self.lab(tmp_path, "mesh:4x4", status=2).stderr
-        assert "from 1 to 2048" in self.lab(tmp_path, "switch:100000", status=2).stderr
+        assert "switch:N" in self.lab(tmp_path, "cube:4", status=2).stderr
+        assert "from 1 to 8192" in self.lab(tmp_path, "switch:100000", status=2).stderr
         assert "--loss" in self.lab(tmp_path, "switch:2", "--loss", "100%", status=1).stderr
