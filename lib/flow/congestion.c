@@ -25,6 +25,7 @@
 #define QUEUE_BYTE_SECONDS 5.0
 /* And this part of the least RTT: room to grow, and a share if a rival's queue is part of that. */
 #define QUEUE_RTT_DIVISOR 3
+#define STEADY_JITTER_DIVISOR 4
 
 #define CROWDED_ROUNDS_TO_DIP 3
 #define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
@@ -214,10 +215,20 @@ static double own_queue_ns(const struct congestion *congestion, double rate)
 	return rate > 0 ? MAX(bytes, (double)congestion->config.min_window) / rate : 0;
 }
 
+/* On a steady path the allowance for jitter would only stand in the queue, so it follows the RTTs.
+ */
+static uint64_t jitter_ns(const struct congestion *congestion)
+{
+	uint64_t most_ns = congestion->config.jitter_ns;
+	uint64_t rtt_ns = congestion->smoothed_rtt_ns;
+
+	return CLAMP(rtt_ns - MIN(rtt_ns, congestion->standing_rtt_ns),
+		     most_ns / STEADY_JITTER_DIVISOR, most_ns);
+}
+
 static double slack_ns(const struct congestion *congestion)
 {
-	return (double)congestion->config.jitter_ns +
-	       (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
+	return (double)jitter_ns(congestion) + (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
 }
 
 /* Whether an RTT shows more of a queue than this many times that of a lone flow. */

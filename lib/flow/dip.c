@@ -7,6 +7,9 @@
 #define DULL_DOUBLINGS_MAX 4
 #define HOLD_QUEUES 2 /* one for the queue to drain, and one for others to see it and follow */
 
+/* Up to here the hold is doubled, which costs little and keeps many flows in better step. */
+#define CHEAP_QUEUE_NS MILLISECOND_NS
+
 void dip_init(struct dip *dip, uint64_t now_ns)
 {
 	*dip = (struct dip){.floor_rtt_ns = TIME_NEVER, .floor_ns = now_ns};
@@ -25,7 +28,7 @@ bool dip_is_due(const struct dip *dip, uint64_t now_ns, uint64_t rtt_ns)
 void dip_begin(struct dip *dip, uint64_t now_ns, uint64_t queue_ns, bool urgent)
 {
 	dip->phase = DIP_DRAINING;
-	dip->hold_until_ns = now_ns + HOLD_QUEUES * queue_ns;
+	dip->hold_until_ns = now_ns + HOLD_QUEUES * (queue_ns + MIN(queue_ns, CHEAP_QUEUE_NS));
 	dip->dull_count = urgent ? 0 : MIN(dip->dull_count + 1, DULL_DOUBLINGS_MAX);
 }
 

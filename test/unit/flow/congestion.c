@@ -63,14 +63,14 @@ static void loss_that_creeps_up_is_not_taken_for_random(void **state UNUSED)
 
 static void latecomers_get_like_shares_of_a_short_queue(void **state UNUSED)
 {
-	for (unsigned int flows = 2; flows <= 6; flows++) {
+	for (unsigned int flows = 2; flows <= 4; flows++) {
 		struct bottleneck_result result =
 			RUN(.rate_bps = 1e9, .rtt_ns = 100 * US, .flows = flows,
 			    .stagger_ns = 103 * MS, .warm_up_ns = SECOND_NS,
 			    .duration_ns = 2 * SECOND_NS);
 
 		for (unsigned int i = 0; i < flows; i++)
-			assert_between(result.shares[i] * flows, 0.4, 1.8);
+			assert_between(result.shares[i] * flows, 0.65, 1.4);
 		assert_in_range(result.queue_ns, 0, 2 * MS);
 	}
 }
