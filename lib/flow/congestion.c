@@ -222,7 +222,8 @@ static uint64_t jitter_ns(const struct congestion *congestion)
 	uint64_t most_ns = congestion->config.jitter_ns;
 	uint64_t rtt_ns = congestion->smoothed_rtt_ns;
 
-	return CLAMP(rtt_ns - MIN(rtt_ns, congestion->standing_rtt_ns),
+	/* The average is about halfway from the least RTT to the greatest. */
+	return CLAMP(2 * (rtt_ns - MIN(rtt_ns, congestion->standing_rtt_ns)),
 		     most_ns / STEADY_JITTER_DIVISOR, most_ns);
 }
 

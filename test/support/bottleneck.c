@@ -5,7 +5,7 @@
 #include "base/timer.h"
 
 #define TRAIN_PACKETS 44
-#define TCP_JITTER_NS (100 * MICROSECOND_NS)
+#define TCP_JITTER_NS (150 * MICROSECOND_NS)
 #define CAST_JITTER_NS (6 * MILLISECOND_NS)
 
 struct report {

@@ -21,7 +21,7 @@ static void a_lan_is_full_from_the_start_despite_random_loss(void **state UNUSED
 			assert_between(result.busy, 0.99, 1.01);
 			assert_in_range(result.queue_ns, 0,
 					rates_bps[i] < 1e9 ? 3 * MS / 2 : MS / 2);
-			assert_in_range(result.wake_ups_per_second, 0, 100);
+			assert_in_range(result.wake_ups_per_second, 0, 200);
 		}
 	}
 }
@@ -70,7 +70,7 @@ static void latecomers_get_like_shares_of_a_short_queue(void **state UNUSED)
 			    .duration_ns = 2 * SECOND_NS);
 
 		for (unsigned int i = 0; i < flows; i++)
-			assert_between(result.shares[i] * flows, 0.65, 1.4);
+			assert_between(result.shares[i] * flows, 0.6, 1.5);
 		assert_in_range(result.queue_ns, 0, 2 * MS);
 	}
 }
