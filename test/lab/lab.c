@@ -131,8 +131,8 @@ static void a_cut_cable_carries_nothing_until_it_is_mended(void **state UNUSED)
 	uint64_t before = second->received_packets;
 
 	typed_lab_make_file(typed, "file", FILE_SIZE);
-	typed_lab_expect(typed, EXIT_FAILED, "cut n1 n2");
-	assert_non_null(strstr(typed->err, "no cable joins n1 and n2"));
+	typed_lab_expect(typed, EXIT_FAILED, "cut n1 n1");
+	assert_non_null(strstr(typed->err, "no cable joins n1 and n1"));
 	typed_lab_expect(typed, EXIT_WORKED, "cut s2 n2 --silent; cast file; run 5s");
 	assert_true(typed_lab_has_copy(typed, "n2", "file"));
 	assert_int_equal(second->received_packets, before);
