@@ -17,7 +17,7 @@ struct topology_end {
 	uint32_t node;
 	uint32_t segment;
 	uint32_t port;	   /* its index on the node */
-	uint64_t rate_bps; /* 0 if unknown, which counts as the fastest that is known */
+	uint64_t rate_bps; /* 0 if unknown, which counts as fast */
 };
 
 /* Indices into the topology's ends. */

@@ -12,6 +12,8 @@
 
 #include "topology/topology.h"
 
+#define FOREST_TREES_MAX 64
+
 /* Two ends of one segment, as indices into the topology's ends. */
 struct tree_hop {
 	uint32_t from;
