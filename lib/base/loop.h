@@ -6,6 +6,7 @@
 
 #include "base/counter.h"
 #include "base/log.h"
+#include "base/meter.h"
 #include "base/random.h"
 #include "base/task.h"
 #include "base/timer.h"
@@ -16,6 +17,7 @@ struct loop {
 	struct log *log;
 	struct random random;
 	struct counters counters;
+	struct meter meter;
 };
 
 static inline uint64_t loop_now_ns(const struct loop *loop)

@@ -5,6 +5,7 @@ core_sources += files(
   'log.c',
   'mailbox.c',
   'memory.c',
+  'meter.c',
   'random.c',
   'reactor.c',
   'task.c',

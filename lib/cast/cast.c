@@ -116,6 +116,7 @@ static void destroy(struct cast *cast)
 static void work(void *context)
 {
 	struct cast *cast = context;
+	METER(cast->casts->loop, METER_CAST, 0);
 
 	if (!cast->ending) {
 		timer_set_after(&cast->timer, TICK_NS);

@@ -104,6 +104,13 @@ static void receive(void *context, const struct datagram *datagram)
 		links_hear(hellos, &hello);
 }
 
+void hellos_set_peers(struct hellos *hellos, const struct hello_peer *peers, size_t count)
+{
+	free(hellos->peers);
+	hellos->peers = memory_copy(peers, count * sizeof(*peers));
+	hellos->peer_count = count;
+}
+
 struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 {
 	struct hellos *hellos = NEW(struct hellos);
@@ -112,8 +119,7 @@ struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 	hellos->loop = net_loop(net);
 	hellos->counters = counters_of(&hellos->loop->counters, &hello_counters);
 	hellos->has_inbox = config->has_inbox;
-	hellos->peers = memory_copy(config->peers, config->peer_count * sizeof(*config->peers));
-	hellos->peer_count = config->peer_count;
+	hellos_set_peers(hellos, config->peers, config->peer_count);
 	hellos->beacons = NEW_ARRAY(struct beacon, net_port_count(net));
 	hello_keys_init(hellos, config->cluster_key);
 	exchange_init(hellos);

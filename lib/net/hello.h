@@ -5,7 +5,7 @@
 #pragma once
 
 #include "net/neighbour.h"
-#include "seal/secret.h"
+#include "seal/keyring.h"
 
 #define HELLO_PEERS_MAX 64
 #define HELLO_STRANGERS_MAX 64
@@ -43,6 +43,9 @@ struct hellos;
 
 /* `net` is owner 0's. Call before the lcores run. */
 struct hellos *hellos_new(struct net *net, const struct hello_config *config);
+/* These replace what the configuration gave. The neighbours stay, if they share a key. */
+void hellos_set_keys(struct hellos *hellos, const struct keyring *keys);
+void hellos_set_peers(struct hellos *hellos, const struct hello_peer *peers, size_t count);
 /* Tells the neighbours that this node is leaving, and says no more. Without it, they see a crash.
  */
 void hellos_goodbye(struct hellos *hellos);

@@ -135,7 +135,7 @@ struct hellos {
 	uint64_t start_ns;
 	uint64_t sequence; /* of our latest hello */
 	struct aead *sealer;
-	struct aead *opener;
+	struct aead *openers[2]; /* the second is NULL unless there is a second key */
 	uint8_t *opened;
 	size_t opened_size;
 

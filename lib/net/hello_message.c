@@ -42,20 +42,38 @@ static uint64_t incarnation_of(const uint8_t *salt)
 	return rte_be_to_cpu_64(first);
 }
 
+static void free_keys(struct hellos *hellos)
+{
+	aead_free(hellos->sealer);
+	for (size_t i = 0; i < ARRAY_SIZE(hellos->openers); i++)
+		aead_free(hellos->openers[i]);
+}
+
+/* The sequence goes on rising, so a key that comes back repeats no nonce. */
+void hellos_set_keys(struct hellos *hellos, const struct keyring *keys)
+{
+	free_keys(hellos);
+	hellos->sealer = aead_new(&keys->first, KEY_LABEL, 0);
+	hellos->openers[0] = aead_new(&keys->first, KEY_LABEL, 0);
+	hellos->openers[1] = keys->has_second ? aead_new(&keys->second, KEY_LABEL, 0) : NULL;
+	aead_salt(hellos->sealer, hellos->salt);
+}
+
 void hello_keys_init(struct hellos *hellos, const struct secret *cluster_key)
 {
 	random_fill(&hellos->loop->random, hellos->salt, sizeof(hellos->salt));
 	hellos->incarnation = incarnation_of(hellos->salt);
 	hellos->start_ns = loop_now_ns(hellos->loop);
-	hellos->sealer = aead_new(cluster_key, KEY_LABEL, 0);
-	hellos->opener = aead_new(cluster_key, KEY_LABEL, 0);
-	aead_salt(hellos->sealer, hellos->salt);
+
+	struct keyring keys = {.first = *cluster_key};
+
+	hellos_set_keys(hellos, &keys);
+	keyring_wipe(&keys);
 }
 
 void hello_keys_release(struct hellos *hellos)
 {
-	aead_free(hellos->sealer);
-	aead_free(hellos->opener);
+	free_keys(hellos);
 	free(hellos->opened);
 }
 
@@ -202,9 +220,11 @@ bool hello_open(struct hellos *hellos, const struct datagram *datagram, struct h
 	size_t length = datagram->length - SEAL_OVERHEAD;
 
 	RESERVE(hellos->opened, hellos->opened_size, length);
-	aead_salt(hellos->opener, header->salt);
-	if (!aead_open(hellos->opener, rte_be_to_cpu_64(header->sequence), header, sizeof(*header),
-		       header + 1, length, hellos->opened))
-		return refuse_stranger(hellos, datagram, STRANGER_OTHER_KEY);
-	return decode(hellos, datagram, hello);
+	for (size_t i = 0; i < ARRAY_SIZE(hellos->openers) && hellos->openers[i] != NULL; i++) {
+		aead_salt(hellos->openers[i], header->salt);
+		if (aead_open(hellos->openers[i], rte_be_to_cpu_64(header->sequence), header,
+			      sizeof(*header), header + 1, length, hellos->opened))
+			return decode(hellos, datagram, hello);
+	}
+	return refuse_stranger(hellos, datagram, STRANGER_OTHER_KEY);
 }

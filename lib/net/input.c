@@ -55,6 +55,9 @@ static void hand_up_tcp(struct net *net, const struct packet *packet)
 		net->counters[NET_DROP_PROTOCOL]++;
 		return;
 	}
+
+	METER(net->loop, METER_TCP, 1);
+
 	net->receive_tcp(net->tcp_context, &(struct ip_segment){
 						   .from = packet->from,
 						   .to = packet->to,
@@ -174,10 +177,12 @@ unsigned int net_poll(struct net *net, unsigned int port)
 	const struct interface *interface = net_interface(net, port);
 	struct port_statistics *statistics = &net->queues[port].statistics;
 	struct rte_mbuf *frames[NET_BURST];
+	METER(net->loop, METER_RECEIVE, 0);
 	unsigned int count = interface->port->driver->receive(interface->port, frames, NET_BURST);
 
 	if (count == 0)
 		return 0;
+	meter_move(&net->loop->meter, METER_NET, count);
 	for (unsigned int i = 0; i < count; i++) {
 		if (i + 1 < count)
 			rte_prefetch0(rte_pktmbuf_mtod(frames[i + 1], void *));

@@ -39,10 +39,12 @@ static struct tally tally_of(struct rte_mbuf *const *frames, size_t count)
 /* Frames that the port takes can't be looked at afterwards, so those that it leaves are. */
 static size_t offer(struct queue *queue, struct rte_mbuf **frames, size_t count)
 {
+	METER(queue->net->loop, METER_SEND, 0);
 	struct tally offered = tally_of(frames, count);
 	size_t taken = queue->port->driver->send(queue->port, queue->net->lcore, frames, count);
 	struct tally left = tally_of(frames + taken, count - taken);
 
+	meter_move(&queue->net->loop->meter, METER_SEND, offered.packets - left.packets);
 	queue->bytes -= offered.length - left.length;
 	queue->statistics.tx_packets += offered.packets - left.packets;
 	queue->statistics.tx_bytes += offered.bytes - left.bytes;

@@ -25,6 +25,8 @@ void net_check_link(struct net *net, unsigned int port)
 	bool up = interface->port->driver->link(interface->port).up;
 
 	timer_set_after(&interface->carrier_timer, CARRIER_POLL_NS);
+	if (!up && interface->port->driver->revive != NULL)
+		interface->port->driver->revive(interface->port);
 	if (up == interface->up)
 		return;
 	log_event(net->loop->log, up ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,

@@ -77,6 +77,12 @@ static unsigned int owner_of(struct net *net, const struct walk *walk, size_t le
 	return header->version == DATAGRAM_VERSION ? header->home % net_owner_count(net) : 0;
 }
 
+static const enum meter_stage stage_of_kind[DATAGRAM_KINDS] = {
+	[DATAGRAM_HELLO] = METER_HELLO,	   [DATAGRAM_TCP] = METER_TCP,
+	[DATAGRAM_CAST] = METER_CAST,	   [DATAGRAM_CAST_ACK] = METER_CAST,
+	[DATAGRAM_ROUTED] = METER_FORWARD, [DATAGRAM_CREDIT] = METER_FORWARD,
+};
+
 /* Hellos of any version go up, so that their senders can be reported. */
 static void hand_up(struct net *net, const struct datagram *datagram)
 {
@@ -92,6 +98,7 @@ static void hand_up(struct net *net, const struct datagram *datagram)
 		net->counters[NET_DROP_PROTOCOL]++;
 	} else {
 		net->counters[NET_DATAGRAMS]++;
+		meter_move(&net->loop->meter, stage_of_kind[header->kind], 1);
 		net->datagram_handlers[header->kind].receive(
 			net->datagram_handlers[header->kind].context, datagram);
 	}
@@ -102,6 +109,7 @@ static void hand_up_own(struct net *net, const struct packet *packet)
 	struct datagram datagram = {.from = packet->from};
 	struct walk walk = walk_of(packet);
 	bool owns_all = net_owner_count(net) == 1;
+	METER(net->loop, METER_NET, 0);
 
 	for (; (datagram.length = walk_seek(&walk)) > 0; walk_skip(&walk, datagram.length)) {
 		if (!owns_all && owner_of(net, &walk, datagram.length) != net->lcore)

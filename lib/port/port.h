@@ -55,6 +55,9 @@ struct port_driver {
 	/* Optional. Calls `add` for each counter of frames that the device or the host dropped. */
 	void (*drops)(struct port *port,
 		      void (*add)(void *context, const char *name, uint64_t value), void *context);
+	/* Optional. Called by the receiving lcore while the link is down, in case it can come back.
+	 */
+	void (*revive)(struct port *port);
 	void (*close)(struct port *port);
 };
 
@@ -68,8 +71,10 @@ struct port {
 	rte_be32_t address; /* 0: take a link-local one */
 	uint8_t prefix_length;
 	rte_be32_t gateway;
-	uint16_t udp_port; /* where unicast reaches this node; groups use the cluster's port */
-	int fd;		   /* readable when frames wait; -1 if the port can only be polled */
+	uint16_t udp_port;     /* where unicast reaches this node; groups use the cluster's port */
+	int fd;		       /* readable when frames wait; -1 if the port can only be polled */
+	struct watch *watch;   /* the receiving lcore's on `fd`, if it has one */
+	uint64_t hardware_bps; /* what its card can carry; 0 for a software device */
 };
 
 /* What a driver is opened with. Zero means the device's own, or none. */
@@ -82,5 +87,7 @@ struct port_config {
 	rte_be32_t gateway;
 	uint16_t udp_port;
 	unsigned int send_queues;
+	uint16_t receive_descriptors; /* of a DPDK device's queue */
+	uint16_t send_descriptors;
 	struct pools *pools;
 };

@@ -15,6 +15,7 @@
 struct handshake {
 	SSL *ssl;
 	const struct secret *key;
+	const struct secret *second; /* to try if the first flight fails under `key` */
 	struct random *random;
 };
 
@@ -89,14 +90,13 @@ void handshake_prepare(void)
 	pthread_once(&once, create_settings);
 }
 
-struct handshake *handshake_new(const struct secret *key, struct random *random, bool initiator)
+static void begin(struct handshake *handshake, bool initiator)
 {
-	struct handshake *handshake = NEW(struct handshake);
 	BIO *in = BIO_new(BIO_s_mem());
 	BIO *out = BIO_new(BIO_s_mem());
 
-	handshake_prepare();
-	*handshake = (struct handshake){.ssl = SSL_new(settings), .key = key, .random = random};
+	SSL_free(handshake->ssl);
+	handshake->ssl = SSL_new(settings);
 	require(handshake->ssl != NULL && in != NULL && out != NULL &&
 		SSL_set_app_data(handshake->ssl, handshake));
 	SSL_set_bio(handshake->ssl, in, out);
@@ -104,7 +104,21 @@ struct handshake *handshake_new(const struct secret *key, struct random *random,
 		SSL_set_connect_state(handshake->ssl);
 	else
 		SSL_set_accept_state(handshake->ssl);
+}
+
+struct handshake *handshake_new(const struct secret *key, struct random *random, bool initiator)
+{
+	struct handshake *handshake = NEW(struct handshake);
+
+	handshake_prepare();
+	*handshake = (struct handshake){.key = key, .random = random};
+	begin(handshake, initiator);
 	return handshake;
+}
+
+void handshake_accept_too(struct handshake *handshake, const struct secret *second)
+{
+	handshake->second = second;
 }
 
 void handshake_free(struct handshake *handshake)
@@ -115,8 +129,8 @@ void handshake_free(struct handshake *handshake)
 	free(handshake);
 }
 
-enum handshake_status handshake_step(struct handshake *handshake, const void *flight, size_t length,
-				     struct writer *answer)
+static enum handshake_status step(struct handshake *handshake, const void *flight, size_t length,
+				  struct writer *answer)
 {
 	SSL *ssl = handshake->ssl;
 	char *output;
@@ -140,6 +154,20 @@ enum handshake_status handshake_step(struct handshake *handshake, const void *fl
 		write_bytes(answer, output, (size_t)output_length);
 	require(BIO_reset(SSL_get_wbio(ssl)) == 1);
 	return outcome == SSL_ERROR_NONE ? HANDSHAKE_DONE : HANDSHAKE_CONTINUES;
+}
+
+enum handshake_status handshake_step(struct handshake *handshake, const void *flight, size_t length,
+				     struct writer *answer)
+{
+	enum handshake_status status = step(handshake, flight, length, answer);
+	const struct secret *second = handshake->second;
+
+	handshake->second = NULL;
+	if (status != HANDSHAKE_FAILED || second == NULL)
+		return status;
+	handshake->key = second;
+	begin(handshake, false);
+	return step(handshake, flight, length, answer);
 }
 
 struct secret handshake_export(struct handshake *handshake)

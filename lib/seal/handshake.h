@@ -21,6 +21,8 @@ void handshake_prepare(void);
 
 /* Everything that OpenSSL draws comes from `random`. It and `key` outlive the handshake. */
 struct handshake *handshake_new(const struct secret *key, struct random *random, bool initiator);
+/* Lets a responder accept `second` as well, which outlives its first step. */
+void handshake_accept_too(struct handshake *handshake, const struct secret *second);
 void handshake_free(struct handshake *handshake);
 
 /* Takes the peer's whole flight, at first an empty one for the initiator, and appends our own. */

@@ -69,6 +69,7 @@ static void finish_failing(struct association *association)
 static void on_work(void *context)
 {
 	struct association *association = context;
+	METER(association->streams->loop, METER_STREAM, 0);
 
 	while (!TAILQ_EMPTY(&association->chores))
 		stream_do_chore(TAILQ_FIRST(&association->chores));
@@ -151,7 +152,9 @@ struct association *association_new(struct streams *streams, const struct partie
 	association->parties = *parties;
 	association->initiator = initiator;
 	association->handshake =
-		handshake_new(&streams->cluster_key, &streams->loop->random, initiator);
+		handshake_new(&streams->keys.first, &streams->loop->random, initiator);
+	if (!initiator && streams->keys.has_second)
+		handshake_accept_too(association->handshake, &streams->keys.second);
 	TAILQ_INIT(&association->paths);
 	TAILQ_INIT(&association->chores);
 	for (size_t i = 0; i < QUEUE_COUNT; i++)

@@ -224,6 +224,7 @@ void input_record(struct path *path, const uint8_t *ulpdu, size_t length)
 	uint8_t content[RECORD_CONTENT_MAX];
 	struct reader chunks;
 	struct chunk chunk;
+	METER(association->streams->loop, METER_STREAM, 1);
 
 	if (unlikely(association->failure != NULL))
 		return;

@@ -11,7 +11,7 @@
 
 #include "iwarp/stag.h"
 #include "net/neighbour.h"
-#include "seal/secret.h"
+#include "seal/keyring.h"
 #include "tcp/tcp.h"
 
 #define STREAM_MESSAGE_MAX (1024 * 1024)	 /* of a Send */
@@ -72,6 +72,8 @@ struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours 
  */
 struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct neighbours *adjacent,
 				     const struct secret *cluster_key);
+/* For the associations to come. Those that are up have keys of their own. */
+void streams_set_keys(struct streams *streams, const struct keyring *keys);
 /* Resets what is still open, without calling handlers. */
 void streams_free(struct streams *streams);
 

@@ -69,7 +69,7 @@ struct streams {
 	struct loop *loop;
 	struct tcp *tcp;
 	struct neighbours *neighbours;
-	struct secret cluster_key;
+	struct keyring keys;
 	uint64_t *counters;
 	uint16_t tcp_port; /* of owner 0, on every node */
 	struct tcp_listener *listener;

@@ -98,7 +98,7 @@ static struct streams *listen_on(struct net *net, struct tcp *tcp, struct neighb
 	streams->loop = net_loop(net);
 	streams->tcp = tcp;
 	streams->neighbours = neighbours;
-	streams->cluster_key = *cluster_key;
+	streams->keys.first = *cluster_key;
 	streams->counters = counters_of(&streams->loop->counters, &stream_counters);
 	TAILQ_INIT(&streams->strangers);
 	streams->tcp_port = tcp_port;
@@ -120,6 +120,11 @@ struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct ne
 	return listen_on(net, tcp, adjacent, cluster_key, STREAM_ADJACENT_TCP_PORT);
 }
 
+void streams_set_keys(struct streams *streams, const struct keyring *keys)
+{
+	streams->keys = *keys;
+}
+
 void streams_free(struct streams *streams)
 {
 	struct association *association, *next_association;
@@ -131,7 +136,7 @@ void streams_free(struct streams *streams)
 		path_close(path, mpa_abort);
 	neighbours_unwatch(streams->neighbours, &streams->watch);
 	tcp_unlisten(streams->listener);
-	secret_wipe(&streams->cluster_key);
+	keyring_wipe(&streams->keys);
 	free(streams);
 }
 

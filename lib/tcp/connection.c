@@ -158,6 +158,7 @@ void connection_work(void *context)
 {
 	struct tcp_connection *connection = context;
 	struct receiver *receiver = &connection->receiver;
+	METER(connection->tcp->loop, METER_TCP, 0);
 
 	if (connection->state < TCP_OPEN)
 		return;

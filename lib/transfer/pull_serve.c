@@ -110,7 +110,7 @@ static void walk(struct transfer *transfer)
 	selection.paths = &path;
 	selection.path_count = 1;
 	selection.excludes = (const char *const *)server->excludes;
-	selection.inbox = transfer->transfers->inbox.path;
+	selection.inbox = transfer->inbox.path;
 	server->agent = agent_send(&selection, transfer->transfers->loop->log, &server->error);
 }
 

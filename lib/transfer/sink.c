@@ -152,7 +152,7 @@ static bool choose_receiver(struct sink *sink, struct transfers *transfers,
 	}
 	if (transfers->inbox.path == NULL)
 		return error_set(error, "it has no inbox: start its weftd with --inbox");
-	sink->receiver = inbox_receive(&transfers->inbox, size, &sink->cancelled);
+	sink->receiver = inbox_receive(&sink->transfer.inbox, size, &sink->cancelled);
 	return true;
 }
 

@@ -30,6 +30,7 @@ struct transfer {
 	struct transfers *transfers;
 	TAILQ_ENTRY(transfer) link;
 	struct executor *disk;
+	struct inbox inbox; /* as it was at the beginning; the path is its own copy */
 	uint64_t started_ns;
 	bool listed;	     /* by transfers_list() */
 	uint64_t pull_token; /* of the pull that it is, or serves on this node; else 0 */

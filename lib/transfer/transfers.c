@@ -18,6 +18,9 @@ void transfer_begin(struct transfer *transfer, struct transfers *transfers,
 	transfer->kind = kind;
 	transfer->transfers = transfers;
 	transfer->disk = transfers->setup.disks->open(transfers->setup.disks);
+	transfer->inbox = transfers->inbox;
+	if (transfers->inbox.path != NULL)
+		transfer->inbox.path = string_copy(transfers->inbox.path);
 	transfer->started_ns = loop_now_ns(transfers->loop);
 	TAILQ_INSERT_TAIL(&transfers->all, transfer, link);
 	transfers->count++;
@@ -28,6 +31,7 @@ void transfer_end(struct transfer *transfer)
 	struct transfers *transfers = transfer->transfers;
 
 	transfers->setup.disks->close(transfers->setup.disks, transfer->disk);
+	free((char *)transfer->inbox.path);
 	TAILQ_REMOVE(&transfers->all, transfer, link);
 	transfers->count--;
 }
@@ -79,7 +83,7 @@ void chore_start(struct chore *chore, struct transfer *transfer, void (*work)(st
 
 static void expire(struct transfer *transfer)
 {
-	inbox_expire(&transfer->transfers->inbox);
+	inbox_expire(&transfer->inbox);
 }
 
 static void expired(struct transfer *transfer)
@@ -120,6 +124,12 @@ struct transfers *transfers_new(const struct transfers_setup *setup)
 	if (setup->inbox != NULL && net_owner(setup->net) == 0)
 		timer_set_after(&transfers->expiry, FIRST_EXPIRY_NS);
 	return transfers;
+}
+
+void transfers_move_inbox(struct transfers *transfers, const char *path, int mode)
+{
+	transfers->inbox.path = path;
+	transfers->inbox.mode = mode;
 }
 
 void transfers_stop(struct transfers *transfers, const char *cause)

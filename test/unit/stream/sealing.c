@@ -17,7 +17,7 @@ static void another_key_opens_no_stream(void **state UNUSED)
 {
 	struct talk *talk = talk_new((struct fixture_config){.rails = 2});
 
-	talk->hosts[1][0].streams->cluster_key.bytes[0] ^= 1;
+	talk->hosts[1][0].streams->keys.first.bytes[0] ^= 1;
 
 	struct talker *near = talk_open(talk, 0, "n2", 0, model);
 
