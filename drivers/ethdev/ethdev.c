@@ -19,6 +19,7 @@ struct ethdev_port {
 	rte_spinlock_t queue_locks[LCORES_MAX];
 	pthread_mutex_t control_lock; /* DPDK's calls other than the bursts are not thread-safe */
 	struct multicast_filter filter;
+	bool was_promiscuous;
 	_Atomic uint64_t unsendable;
 };
 
@@ -155,9 +156,8 @@ static bool names_a_drop(const char *name)
 	       strstr(name, "discard") != NULL || strstr(name, "out_of_buffer") != NULL;
 }
 
-static void ethdev_drops(struct port *port,
-			 void (*add)(void *context, const char *name, uint64_t value),
-			 void *context)
+static void read_xstats(struct port *port, bool only_drops,
+			void (*add)(void *context, const char *name, uint64_t value), void *context)
 {
 	struct ethdev_port *self = self_of(port);
 	uint16_t id = self->device.id;
@@ -173,12 +173,41 @@ static void ethdev_drops(struct port *port,
 
 	pthread_mutex_unlock(&self->control_lock);
 	for (int i = 0; read && i < count; i++) {
-		if (names_a_drop(names[values[i].id].name))
+		if (!only_drops || names_a_drop(names[values[i].id].name))
 			add(context, names[values[i].id].name, values[i].value);
 	}
 	add(context, "send_failed", self->unsendable);
 	free(names);
 	free(values);
+}
+
+static void ethdev_drops(struct port *port,
+			 void (*add)(void *context, const char *name, uint64_t value),
+			 void *context)
+{
+	read_xstats(port, true, add, context);
+}
+
+static void ethdev_xstats(struct port *port,
+			  void (*add)(void *context, const char *name, uint64_t value),
+			  void *context)
+{
+	read_xstats(port, false, add, context);
+}
+
+/* The device may have been promiscuous before, for want of a multicast filter. */
+static void ethdev_promiscuous(struct port *port, bool on)
+{
+	struct ethdev_port *self = self_of(port);
+
+	pthread_mutex_lock(&self->control_lock);
+	if (on) {
+		self->was_promiscuous = rte_eth_promiscuous_get(self->device.id) == 1;
+		rte_eth_promiscuous_enable(self->device.id);
+	} else if (!self->was_promiscuous) {
+		rte_eth_promiscuous_disable(self->device.id);
+	}
+	pthread_mutex_unlock(&self->control_lock);
 }
 
 static void ethdev_close(struct port *port)
@@ -200,6 +229,8 @@ static const struct port_driver ethdev_driver = {
 	.link = ethdev_link,
 	.sleep = ethdev_sleep,
 	.drops = ethdev_drops,
+	.xstats = ethdev_xstats,
+	.promiscuous = ethdev_promiscuous,
 	.close = ethdev_close,
 };
 

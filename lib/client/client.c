@@ -44,6 +44,12 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_PERF_READ] = {run_perf, print_perf},
 	[COMMAND_PERF_PING] = {run_perf, print_perf},
 	[COMMAND_RPING] = {run_rping, print_rping},
+	[COMMAND_TOP] = {run_top, print_top},
+	[COMMAND_CAPTURE] = {run_capture, NULL},
+	[COMMAND_SHOW_PORT] = {job_ask_plainly, print_port},
+	[COMMAND_SHOW_CONFIG] = {job_ask_plainly, print_config},
+	[COMMAND_SET_FWD] = {job_ask_plainly, print_config},
+	[COMMAND_STOP] = {job_ask_plainly, print_stop},
 	[COMMAND_COMPLETE] = {run_complete, print_complete},
 	[COMMAND_HELP] = {run_help, print_help},
 	[COMMAND_QUIT] = {run_quit, NULL},
@@ -70,11 +76,11 @@ void client_complain(struct client *client, const char *text)
 	free(escaped);
 }
 
-static void print_json(FILE *out, bool ok, json_t *result)
+void client_print_json(FILE *out, bool ok, const json_t *result)
 {
 	json_t *whole = json_pack("{sb}", "ok", ok);
 
-	json_object_update(whole, result);
+	json_object_update(whole, (json_t *)result);
 	json_dumpf(whole, out, JSON_REAL_PRECISION(JSON_DIGITS));
 	fputc('\n', out);
 	json_decref(whole);
@@ -85,7 +91,7 @@ static void print_failure(struct client *client, bool as_json, const char *text)
 	if (as_json) {
 		json_t *result = json_pack("{so}", "error", json_text(text));
 
-		print_json(client->out, false, result);
+		client_print_json(client->out, false, result);
 		json_decref(result);
 	}
 	client_complain(client, text);
@@ -105,6 +111,7 @@ static enum exit_status run_job(struct client *client, const struct order *order
 	struct job job = {.client = client, .invocation = &order->invocation, .node = order->node};
 	bool as_json = client->json || order->json;
 
+	job.as_json = as_json;
 	interrupt_catch();
 
 	json_t *result = kind->run(&job);
@@ -120,7 +127,7 @@ static enum exit_status run_job(struct client *client, const struct order *order
 	bool ok = !json_is_false(json_object_get(result, "ok"));
 
 	if (as_json)
-		print_json(client->out, ok, result);
+		client_print_json(client->out, ok, result);
 	else if (kind->print != NULL)
 		kind->print(client->out, result);
 	if (*json_get_text(result, "error") != '\0')

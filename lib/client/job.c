@@ -35,9 +35,17 @@ static json_t *decode(const struct message *message, struct error *error)
 	return NULL;
 }
 
+static void pass_data(struct channel *channel, struct question *question,
+		      const struct message *message)
+{
+	if (question->data(question->context, reader_of(message->data, message->length)))
+		return;
+	question->data = NULL;
+	channel->send(channel, &(struct message){.kind = MESSAGE_CANCEL});
+}
+
 /* The first Ctrl-C asks the node to stop and waits for its result. The second doesn't wait. */
-static json_t *await_result(struct job *job, struct channel *channel,
-			    const struct question *question)
+static json_t *await_result(struct job *job, struct channel *channel, struct question *question)
 {
 	struct message message;
 	unsigned int interrupts = 0;
@@ -46,11 +54,14 @@ static json_t *await_result(struct job *job, struct channel *channel,
 		if (!channel->receive(channel, &message)) {
 			channel->send(channel, &(struct message){.kind = MESSAGE_CANCEL});
 			interrupts++;
+			job->interrupted = true;
 		} else if (message.kind == MESSAGE_RESULT) {
 			return decode(&message, &job->error);
 		} else if (message.kind == MESSAGE_FAILURE) {
 			error_set(&job->error, "%.*s", (int)message.length, message.data);
 			return NULL;
+		} else if (message.kind == MESSAGE_DATA && question->data != NULL) {
+			pass_data(channel, question, &message);
 		} else if (message.kind == MESSAGE_PROGRESS && question->progress != NULL) {
 			json_t *progress = decode(&message, &job->error);
 
@@ -58,7 +69,7 @@ static json_t *await_result(struct job *job, struct channel *channel,
 			json_decref(progress);
 		}
 	}
-	error_set(&job->error, "interrupted");
+	error_set(&job->error, CALL_INTERRUPTED);
 	return NULL;
 }
 

@@ -11,7 +11,9 @@ struct job {
 	const struct invocation *invocation;
 	const char *node; /* after "on", or NULL */
 	struct error error;
-	bool misused; /* the error is one of usage */
+	bool as_json;
+	bool interrupted; /* a conversation was, even if it ended well */
+	bool misused;	  /* the error is one of usage */
 };
 
 struct job_kind {
@@ -30,6 +32,8 @@ struct question {
 	int descriptor;
 	/* Optional, and called only if standard error is a terminal. Uses progress_show(). */
 	void (*progress)(void *context, const json_t *progress);
+	/* Optional. Once it returns false, the node is asked to end, and it is not called again. */
+	bool (*data)(void *context, struct reader data);
 	void *context;
 };
 
@@ -48,5 +52,7 @@ bool job_misuse(struct job *job, const char *format, ...) PRINTF_LIKE(2);
 /* Adds the nodes of every text of `value`. Failure is misuse. */
 bool job_read_nodes(struct job *job, const struct value *value, struct node_list *nodes);
 
+/* One line, with "ok" first. */
+void client_print_json(FILE *out, bool ok, const json_t *result);
 /* Prints "weft: " and the escaped text on standard error. */
 void client_complain(struct client *client, const char *text);

@@ -27,6 +27,13 @@ void print_perf(FILE *out, const json_t *result);
 json_t *run_rping(struct job *job);
 void print_rping(FILE *out, const json_t *result);
 
+json_t *run_top(struct job *job);
+void print_top(FILE *out, const json_t *result);
+json_t *run_capture(struct job *job);
+void print_port(FILE *out, const json_t *result);
+void print_config(FILE *out, const json_t *result);
+void print_stop(FILE *out, const json_t *result);
+
 json_t *run_complete(struct job *job);
 void print_complete(FILE *out, const json_t *result);
 json_t *run_help(struct job *job);

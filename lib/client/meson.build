@@ -1,4 +1,5 @@
 core_sources += files(
+  'capture.c',
   'checkup.c',
   'checkup_arp.c',
   'checkup_firewall.c',
@@ -13,12 +14,15 @@ core_sources += files(
   'history.c',
   'job.c',
   'order.c',
+  'pcapng.c',
   'perf.c',
   'progress.c',
   'rping.c',
   'shell.c',
   'show.c',
   'table.c',
+  'testpmd.c',
+  'top.c',
   'transfer.c',
   'transfer_print.c',
 )

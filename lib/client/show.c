@@ -1,4 +1,6 @@
 /* The tables of `show`. */
+#include "client/show.h"
+
 #include "client/jobs.h"
 #include "client/table.h"
 
@@ -38,7 +40,23 @@ void print_ports(FILE *out, const json_t *result)
 	table_print(out, columns, json_object_get(result, "ports"));
 }
 
-/* A row for each path, which repeats its association. */
+json_t *paths_of(const json_t *result)
+{
+	json_t *rows = json_array();
+	json_t *association, *path;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(result, "associations"), i, association) {
+		json_array_foreach(json_object_get(association, "paths"), j, path) {
+			json_t *row = json_copy(association);
+
+			json_object_update(row, path);
+			json_array_append_new(rows, row);
+		}
+	}
+	return rows;
+}
+
 void print_streams(FILE *out, const json_t *result)
 {
 	static const struct column columns[] = {
@@ -55,18 +73,8 @@ void print_streams(FILE *out, const json_t *result)
 		{"RECEIVED", "received_bytes", CELL_SIZE},
 		{0},
 	};
-	json_t *rows = json_array();
-	json_t *association, *path;
-	size_t i, j;
+	json_t *rows = paths_of(result);
 
-	json_array_foreach(json_object_get(result, "associations"), i, association) {
-		json_array_foreach(json_object_get(association, "paths"), j, path) {
-			json_t *row = json_copy(association);
-
-			json_object_update(row, path);
-			json_array_append_new(rows, row);
-		}
-	}
 	table_print(out, columns, rows);
 	json_decref(rows);
 }

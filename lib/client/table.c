@@ -8,6 +8,7 @@
 #include "base/units.h"
 
 #define GAP "  "
+#define FIELD_COLUMN 30
 
 static char *join_texts(const json_t *texts)
 {
@@ -109,4 +110,15 @@ void table_print(FILE *out, const struct column *columns, const json_t *rows)
 	json_array_foreach(rows, i, row)
 		print_row(out, columns, widths, row);
 	free(widths);
+}
+
+void table_print_fields(FILE *out, const struct column *columns, const json_t *row)
+{
+	for (; columns->heading != NULL; columns++) {
+		char *text = cell_text(columns, row);
+		int width = fprintf(out, GAP "%s: ", columns->heading);
+
+		fprintf(out, "%*s%s\n", MAX(FIELD_COLUMN - width, 0), "", text);
+		free(text);
+	}
 }

@@ -22,3 +22,5 @@ struct column {
 
 /* The columns end with one that has no heading. */
 void table_print(FILE *out, const struct column *columns, const json_t *rows);
+/* One object, as a line for each column. */
+void table_print_fields(FILE *out, const struct column *columns, const json_t *row);

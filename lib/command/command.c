@@ -19,6 +19,16 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_PERF_READ] = command_perf,
 	[COMMAND_PERF_PING] = command_perf,
 	[COMMAND_RPING] = command_rping,
+	[COMMAND_TOP] = command_top,
+	[COMMAND_CAPTURE] = command_capture,
+	[COMMAND_SHOW_PORT] = command_show_port,
+	[COMMAND_CLEAR_PORT] = command_show_port,
+	[COMMAND_SHOW_CONFIG] = command_show_config,
+	[COMMAND_PORT_STOP] = command_switch_ports,
+	[COMMAND_PORT_START] = command_switch_ports,
+	[COMMAND_SET_FWD] = command_set_fwd,
+	[COMMAND_START] = command_start,
+	[COMMAND_STOP] = command_stop,
 };
 
 void commands_start(void *context, struct call *call, struct reader attachment)

@@ -19,6 +19,14 @@ command_fn command_forget;
 command_fn command_doctor;
 command_fn command_perf;
 command_fn command_rping;
+command_fn command_top;
+command_fn command_capture;
+command_fn command_show_port;
+command_fn command_show_config;
+command_fn command_switch_ports;
+command_fn command_set_fwd;
+command_fn command_start;
+command_fn command_stop;
 
 /* Ends a call whose attachment is not what its command takes. */
 void command_refuse_attachment(struct call *call);

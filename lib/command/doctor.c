@@ -46,7 +46,10 @@ static void judge_ports(json_t *findings, const json_t *ports)
 		const char *name = json_get_text(port, "name");
 		uint64_t dropped = json_get_count(port, "dropped");
 
-		if (strcmp(json_get_text(port, "link"), "up") != 0) {
+		if (strcmp(json_get_text(port, "link"), "stopped") == 0) {
+			checkup_add(findings, "port", VERDICT_FAILED, "%s is stopped", name);
+			checkup_remedy(findings, "\"weft port start %s\"", name);
+		} else if (strcmp(json_get_text(port, "link"), "up") != 0) {
 			checkup_add(findings, "port", VERDICT_FAILED, "%s has no link", name);
 			checkup_remedy(findings, "check its device, its cable and the other end");
 		} else if (dropped > 0) {

@@ -1,6 +1,6 @@
 /* `show ports` and `show pools`. */
 #include "command/survey.h"
-#include "net/stack.h"
+#include "net/hook.h"
 
 static void add_drop(void *context, const char *name, uint64_t value)
 {
@@ -25,11 +25,14 @@ static json_t *describe_port(const struct lcore *lcore, unsigned int index)
 }
 
 /* Only the lcore that polls a port may ask its driver. */
-static void add_device_state(struct port *port, json_t *row)
+static void add_device_state(struct port *port, bool stopped, json_t *row)
 {
 	struct port_link link = port->driver->link(port);
 
-	json_object_set_new(row, "link", json_string(link.up ? "up" : "down"));
+	json_object_set_new(row, "link",
+			    json_string(stopped	  ? "stopped"
+					: link.up ? "up"
+						  : "down"));
 	json_object_set_new(row, "rate_bps",
 			    link.rate_bps != 0 ? json_count(link.rate_bps) : json_null());
 	if (port->driver->drops != NULL)
@@ -55,8 +58,27 @@ void survey_ports(struct lcore *lcore, json_t *result)
 		json_add_count(row, "tx_packets", statistics.tx_packets);
 		json_add_count(row, "tx_bytes", statistics.tx_bytes);
 		add_drop(row, "tx_refused", statistics.tx_dropped);
-		if (node->pipeline->lcores[lcore->index].receives[i])
-			add_device_state(node->ports[i], row);
+		if (net_polls(lcore->net, i))
+			add_device_state(node->ports[i], net_is_stopped(lcore->net, i), row);
+	}
+}
+
+void survey_add_port_rates(json_t *row, const json_t *earlier, uint64_t elapsed_ns)
+{
+	static const struct {
+		const char *rate;
+		const char *total;
+		unsigned int scale;
+	} rates[] = {
+		{"rx_bps", "rx_bytes", 8},     {"tx_bps", "tx_bytes", 8},
+		{"rx_pps", "rx_packets", 1},   {"tx_pps", "tx_packets", 1},
+		{"dropped_pps", "dropped", 1},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		uint64_t growth = json_count_since(row, earlier, rates[i].total);
+
+		json_add_count(row, rates[i].rate, per_second(rates[i].scale * growth, elapsed_ns));
 	}
 }
 

@@ -45,7 +45,7 @@ static void add_association(void *context, const struct association_report *repo
 					json_count(report->stream_count), "paths", paths));
 }
 
-static void survey_streams(struct lcore *lcore, json_t *result)
+void survey_streams(struct lcore *lcore, json_t *result)
 {
 	struct listing listing = {lcore, json_object_get(result, "associations")};
 

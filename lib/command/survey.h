@@ -13,9 +13,14 @@ typedef json_t *judge_fn(const struct node *node, json_t *gathered);
 void survey_and_judge(struct node *node, struct call *call, survey_fn *look, judge_fn *judge,
 		      json_t *gathered);
 
-/* These fill "nodes" and "problems", and "ports". */
+/* These fill "nodes" and "problems", "ports", "associations" and "casts". */
 survey_fn survey_nodes;
 survey_fn survey_ports;
+survey_fn survey_streams;
+survey_fn survey_casts;
+
+/* Adds "rx_bps", "rx_pps" and their like to one of "ports". */
+void survey_add_port_rates(json_t *row, const json_t *earlier, uint64_t elapsed_ns);
 
 /* "10.0.0.1", from network order. */
 json_t *json_address(uint32_t address);

@@ -124,7 +124,7 @@ json_t *transfer_report_json(const struct node *node, const struct transfer_repo
 		node->simulated, "dry_run", dry_run, "moves", dry_run ? moves_json(report) : NULL);
 }
 
-static void list_transfers(struct lcore *lcore, json_t *result)
+void survey_casts(struct lcore *lcore, json_t *result)
 {
 	size_t count = 0;
 	struct transfer_progress *list =
@@ -138,5 +138,5 @@ static void list_transfers(struct lcore *lcore, json_t *result)
 
 void command_show_casts(struct node *node, struct call *call, struct reader attachment UNUSED)
 {
-	survey_start(node, call, list_transfers, json_pack("{s[]}", "casts"));
+	survey_start(node, call, survey_casts, json_pack("{s[]}", "casts"));
 }

@@ -78,6 +78,13 @@ static void end(struct call *call)
 	carrier->ended(carrier);
 }
 
+bool call_send_data(struct call *call, const void *data, size_t length)
+{
+	struct message message = {.kind = MESSAGE_DATA, .data = data, .length = length};
+
+	return call->carrier->send(call->carrier, &message);
+}
+
 void call_progress(struct call *call, json_t *progress)
 {
 	send_json(call, MESSAGE_PROGRESS, progress);
@@ -134,6 +141,6 @@ void call_receive(struct call *call, const struct message *message)
 	}
 	message_close_descriptor(message);
 	call_cancel(call, message->kind == MESSAGE_CANCEL
-				  ? "interrupted"
+				  ? CALL_INTERRUPTED
 				  : "the client sent a message out of turn");
 }

@@ -17,9 +17,10 @@ static struct local_channel *local_channel_of(struct channel *channel)
 	return CONTAINER_OF(channel, struct local_channel, channel);
 }
 
-static void reply(struct carrier *carrier, const struct message *message)
+static bool reply(struct carrier *carrier, const struct message *message)
 {
 	message_queue_add(&CONTAINER_OF(carrier, struct local_channel, carrier)->replies, message);
+	return true;
 }
 
 static void ended(struct carrier *carrier)

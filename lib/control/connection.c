@@ -75,10 +75,12 @@ void connection_flush(struct connection *connection)
 			shutdown(connection->fd, SHUT_WR);
 			message_queue_discard(&connection->output);
 			connection->output_sent = 0;
+			connection->output_bytes = 0;
 			return;
 		}
 		connection->output_sent += (size_t)sent;
 		if (connection->output_sent == sizeof(struct frame_header) + message->length) {
+			connection->output_bytes -= message->length;
 			message_close_descriptor(message);
 			free(message_queue_take(&connection->output));
 			connection->output_sent = 0;
@@ -89,6 +91,7 @@ void connection_flush(struct connection *connection)
 void connection_send(struct connection *connection, const struct message *message)
 {
 	message_queue_add(&connection->output, message);
+	connection->output_bytes += message->length;
 	connection_flush(connection);
 }
 

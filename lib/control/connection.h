@@ -8,6 +8,7 @@
 struct connection {
 	int fd;
 	struct message_queue output;
+	size_t output_bytes;
 	size_t output_sent; /* of the first message, counting its header */
 	struct writer input;
 	size_t input_taken;

@@ -54,3 +54,11 @@ void json_add_count(json_t *object, const char *key, uint64_t count)
 {
 	json_object_set_new(object, key, json_count(json_get_count(object, key) + count));
 }
+
+uint64_t json_count_since(const json_t *object, const json_t *earlier, const char *key)
+{
+	uint64_t now = json_get_count(object, key);
+	uint64_t before = json_get_count(earlier, key);
+
+	return now >= before ? now - before : now;
+}

@@ -17,3 +17,5 @@ uint64_t json_get_ns(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
 
 void json_add_count(json_t *object, const char *key, uint64_t count);
+/* How much a count has grown since `earlier`, which may be NULL. One that fell began again at 0. */
+uint64_t json_count_since(const json_t *object, const json_t *earlier, const char *key);

@@ -23,6 +23,7 @@ enum message_kind {
 	MESSAGE_PROGRESS,    /* a JSON object; dropped while the user is not reading */
 	MESSAGE_CANCEL,	     /* the user wants it stopped, and still waits for its end */
 	MESSAGE_ALIVE,	     /* from a daemon, so that a hung one can be told from a long command */
+	MESSAGE_DATA,	     /* bytes in the command's own format */
 };
 
 /* Whoever is handed a message, to send or as received, takes over its descriptor. */

@@ -11,6 +11,8 @@
 
 /* With no descriptor to spare, the listener stays readable, and would be polled in a tight loop. */
 #define ACCEPT_PAUSE_NS (100 * MILLISECOND_NS)
+/* What is kept for a client that reads slowly: it bridges a disk's pause. */
+#define DATA_BACKLOG_MAX ((size_t)32 << 20)
 
 /* One connection, and its one call. */
 struct session {
@@ -60,15 +62,18 @@ static void settle(void *context)
 			  (session->deaf ? 0 : EPOLLIN) | (flushed ? 0 : EPOLLOUT));
 }
 
-static void session_send(struct carrier *carrier, const struct message *message)
+static bool session_send(struct carrier *carrier, const struct message *message)
 {
 	struct session *session = CONTAINER_OF(carrier, struct session, carrier);
 	bool dispensable = message->kind == MESSAGE_PROGRESS || message->kind == MESSAGE_ALIVE;
 
 	if (dispensable && !connection_is_flushed(&session->connection))
-		return;
+		return false;
+	if (message->kind == MESSAGE_DATA && session->connection.output_bytes > DATA_BACKLOG_MAX)
+		return false;
 	connection_send(&session->connection, message);
 	timer_set_now(&session->settle);
+	return true;
 }
 
 static void session_ended(struct carrier *carrier)

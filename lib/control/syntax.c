@@ -97,10 +97,28 @@ const struct parameter option_table[OPTION_COUNT] = {
 		.help = "the rate of its links"},
 	[OPTION_AFTER] = {"after", "TIME", VALUE_DURATION,
 		.help = "do it this much later, while the next commands run"},
+
+	[OPTION_PEER] = {"peer", "MAC", VALUE_TEXT,
+		.help = "where mac and txonly send to (default 02:00:00:00:00:NN, by the port's number)"},
+	[OPTION_INTERVAL] = {"interval", "TIME", VALUE_DURATION, .preset = "1s",
+		.low = MILLISECOND_NS, .high = 3600 * SECOND_NS, .help = "how long each sample lasts"},
+	[OPTION_SAMPLES] = {"count", "N", VALUE_COUNT, .letter = 'n', .low = 1,
+		.help = "print this many samples, one after the other"},
+	[OPTION_WRITE] = {"write", "FILE", VALUE_PATH, .letter = 'w',
+		.help = "the file to write, instead of standard output"},
+	[OPTION_CAPTURE_PORT] = {"port", "PORT", VALUE_PORT, .letter = 'i', .repeats = true,
+		.help = "capture only here"},
+	[OPTION_PACKETS] = {"count", "N", VALUE_COUNT, .letter = 'c', .low = 1,
+		.help = "end after this many packets"},
+	[OPTION_CAPTURE_TIME] = {"time", "TIME", VALUE_DURATION, .help = "end after this long"},
+	[OPTION_SNAP_LENGTH] = {"snaplen", "BYTES", VALUE_COUNT, .letter = 's', .preset = "262144",
+		.low = 14, .high = 262144, .help = "keep only this much of each packet"},
 	[OPTION_MARKDOWN] = {"markdown", NULL, VALUE_FLAG, .help = "print the whole reference"},
 };
 
 #define NODE_ARGUMENT(text) {.placeholder = (text), .kind = VALUE_NODE}
+#define CHOICES(...) .kind = VALUE_CHOICE, .choices = (const char *const[]){__VA_ARGS__, NULL}
+#define PORT_OR_ALL .placeholder = "PORT|all", .kind = VALUE_PORT, .takes_all = true
 #define PERF_OPTIONS OPTION_SIZE, OPTION_TIME, OPTION_STREAMS, OPTION_PATHS
 
 const struct command command_table[COMMAND_COUNT] = {
@@ -180,6 +198,62 @@ const struct command command_table[COMMAND_COUNT] = {
 		.options = {OPTION_ROUNDS, OPTION_PING_SIZE, OPTION_PAUSE, OPTION_MARKERS,
 			    OPTION_REVISION_1, OPTION_READY},
 	},
+	[COMMAND_TOP] = {
+		"top", "watch the rates of ports, paths and casts",
+		"On a terminal it draws again and again, until Ctrl-C. Elsewhere, or with --json, it "
+		"prints one sample.",
+		.options = {OPTION_INTERVAL, OPTION_SAMPLES},
+	},
+	[COMMAND_CAPTURE] = {
+		"capture", "record the node's packets as pcapng",
+		"FILTER is as in tcpdump, and sees each packet of a train alone. It runs until Ctrl-C, "
+		"and says how many packets it had to leave out.",
+		.arguments = {{.placeholder = "FILTER", .kind = VALUE_TEXT, .repeats = true, .optional = true}},
+		.options = {OPTION_WRITE, OPTION_CAPTURE_PORT, OPTION_PACKETS, OPTION_CAPTURE_TIME,
+			    OPTION_SNAP_LENGTH},
+	},
+	[COMMAND_SHOW_PORT] = {
+		"show port", "describe a port, or count its packets and drops",
+		"PORT is a name, or a number from 0. xstats adds each cause of drops, and all that a "
+		"DPDK device counts.",
+		.arguments = {{.placeholder = "info|stats|xstats", CHOICES("info", "stats", "xstats")},
+			      {PORT_OR_ALL, .optional = true}},
+	},
+	[COMMAND_CLEAR_PORT] = {
+		"clear port", "make \"show port\" count from 0 again",
+		"Either word clears both. Other commands and the metrics page go on counting.",
+		.arguments = {{.placeholder = "stats|xstats", CHOICES("stats", "xstats")}, {PORT_OR_ALL}},
+	},
+	[COMMAND_SHOW_CONFIG] = {
+		"show config", "list each port's state, lcore and forwarding",
+		"Each of testpmd's words gives the same table.",
+		.arguments = {{.placeholder = "fwd|rxtx|cores", CHOICES("fwd", "rxtx", "cores"), .optional = true}},
+	},
+	[COMMAND_PORT_STOP] = {
+		"port stop", "take ports out of the cluster's use",
+		"To the node it is as if their cables were pulled.",
+		.arguments = {{PORT_OR_ALL, .repeats = true}},
+	},
+	[COMMAND_PORT_START] = {
+		"port start", "give stopped ports back to the cluster",
+		"If \"set fwd\" named one of them, that is forgotten.",
+		.arguments = {{PORT_OR_ALL, .repeats = true}},
+	},
+	[COMMAND_SET_FWD] = {
+		"set fwd", "choose what \"start\" does with stopped ports",
+		"io passes frames between the first and second port, the third and fourth and so on; "
+		"an odd one sends them back. mac rewrites their addresses too. rxonly counts them, and "
+		"txonly sends 64-byte frames as fast as it can.",
+		.arguments = {{.placeholder = "io|mac|rxonly|txonly", CHOICES("io", "mac", "rxonly", "txonly")},
+			      {.placeholder = "PORT", .kind = VALUE_PORT, .repeats = true}},
+		.options = {OPTION_PEER},
+	},
+	[COMMAND_START] = {
+		"start", "begin the forwarding that \"set fwd\" chose",
+		"With tx_first, each port first sends one burst.",
+		.arguments = {{.placeholder = "tx_first", CHOICES("tx_first"), .optional = true}},
+	},
+	[COMMAND_STOP] = {"stop", .summary = "end the forwarding, and print its totals"},
 	[COMMAND_REPLAY] = {
 		"replay", "list the FPDUs of a capture, or feed it to a node",
 		"CAPTURE is pcap or pcapng. With -c the node runs in the capture's time, and uses "

@@ -175,10 +175,13 @@ static void receive_frame(struct net *net, const struct interface *interface,
 unsigned int net_poll(struct net *net, unsigned int port)
 {
 	const struct interface *interface = net_interface(net, port);
-	struct port_statistics *statistics = &net->queues[port].statistics;
 	struct rte_mbuf *frames[NET_BURST];
 	METER(net->loop, METER_RECEIVE, 0);
-	unsigned int count = interface->port->driver->receive(interface->port, frames, NET_BURST);
+
+	if (unlikely(interface->stopped))
+		return hook_poll_stopped(net, port);
+
+	unsigned int count = net_receive_frames(net, port, frames, NET_BURST);
 
 	if (count == 0)
 		return 0;
@@ -186,8 +189,6 @@ unsigned int net_poll(struct net *net, unsigned int port)
 	for (unsigned int i = 0; i < count; i++) {
 		if (i + 1 < count)
 			rte_prefetch0(rte_pktmbuf_mtod(frames[i + 1], void *));
-		statistics->rx_packets++;
-		statistics->rx_bytes += frames[i]->pkt_len;
 		receive_frame(net, interface, frames[i]);
 	}
 	rte_pktmbuf_free_bulk(frames, count);

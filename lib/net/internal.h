@@ -6,7 +6,7 @@
 #include <rte_arp.h>
 #include <rte_ip.h>
 
-#include "net/stack.h"
+#include "net/hook.h"
 
 #define NET_BURST 32
 #define LINK_LOCAL_PREFIX_LENGTH 16
@@ -33,6 +33,7 @@
 	X(NET_DROP_LCORE_BUSY, "drop_lcore_busy", "for an lcore that is too far behind") \
 	X(NET_DROP_NO_BUFFER, "drop_no_buffer", "not sent, as the pools were dry") \
 	X(NET_DROP_PORT_DOWN, "drop_port_down", "not sent, for lack of a carrier or an address") \
+	X(NET_DROP_PORT_STOPPED, "drop_port_stopped", "received after `port stop`") \
 	X(NET_DROP_TOO_BIG, "drop_too_big", "not sent, being longer than the port's MTU") \
 	X(NET_DROP_BACKLOG, "drop_backlog", "not sent, as too much was waiting for the port") \
 	X(NET_DROP_UNRESOLVED, "drop_unresolved", "not sent, as ARP found no next hop in time")
@@ -68,6 +69,8 @@ struct interface {
 	_Atomic rte_be32_t address;
 	atomic_bool up;
 
+	bool stopped;
+	struct borrower *borrower;
 	struct timer carrier_timer;
 	struct claim claim;
 	LIST_HEAD(, membership) memberships;
@@ -93,6 +96,7 @@ struct net {
 	unsigned int lcore;
 	uint16_t next_packet_id;
 	struct queue *queues;
+	LIST_HEAD(, tap) taps;
 	struct arp_entry *arp_entries;
 	uint8_t *scratch; /* for a datagram that lies across two buffers */
 	size_t scratch_size;
@@ -163,6 +167,19 @@ static inline bool is_group(rte_be32_t address)
 void interface_changed(struct interface *interface);
 /* The address whose MAC a packet for `address` is sent to. */
 rte_be32_t interface_next_hop(const struct interface *interface, rte_be32_t address);
+
+/* ---- hook.c ---- */
+
+static inline void hook_show(struct net *net, unsigned int port, bool outgoing,
+			     struct rte_mbuf *const *frames, unsigned int count)
+{
+	struct tap *tap;
+
+	LIST_FOREACH(tap, &net->taps, link)
+		tap->see(tap, port, outgoing, frames, count);
+}
+
+unsigned int hook_poll_stopped(struct net *net, unsigned int port);
 
 /* ---- crossing.c ---- */
 

@@ -8,6 +8,7 @@ engine_sources += files(
   'hello_message.c',
   'hello_mtu.c',
   'hello_stranger.c',
+  'hook.c',
   'icmp.c',
   'igmp.c',
   'input.c',

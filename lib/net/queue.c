@@ -83,6 +83,7 @@ bool queue_has_room(const struct queue *queue)
 
 void queue_add(struct queue *queue, struct rte_mbuf *const *frames, unsigned int count)
 {
+	hook_show(queue->net, queue - queue->net->queues, true, frames, count);
 	if (unlikely(queue->count + count > queue->capacity))
 		queue->frames = memory_reserve(queue->frames, &queue->capacity,
 					       queue->count + count, sizeof(struct rte_mbuf *));

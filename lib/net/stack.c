@@ -22,15 +22,16 @@ void interface_changed(struct interface *interface)
 void net_check_link(struct net *net, unsigned int port)
 {
 	struct interface *interface = net_interface(net, port);
-	bool up = interface->port->driver->link(interface->port).up;
+	bool up = !interface->stopped && interface->port->driver->link(interface->port).up;
+	const char *absence = interface->stopped ? "stopped" : "down";
 
 	timer_set_after(&interface->carrier_timer, CARRIER_POLL_NS);
-	if (!up && interface->port->driver->revive != NULL)
+	if (!up && !interface->stopped && interface->port->driver->revive != NULL)
 		interface->port->driver->revive(interface->port);
 	if (up == interface->up)
 		return;
 	log_event(net->loop->log, up ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
-		  "port %s: the link is %s", interface->port->name, up ? "up" : "down");
+		  "port %s: the link is %s", interface->port->name, up ? "up" : absence);
 	interface->up = up;
 	address_restart(interface);
 	interface_changed(interface);

@@ -1,6 +1,7 @@
 #include "node/node.h"
 
 #include "base/memory.h"
+#include "inspect/trial.h"
 #include "iwarp/rping.h"
 #include "net/hello.h"
 #include "net/stack.h"
@@ -204,12 +205,14 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 		.control = setup->control,
 		.simulated = setup->simulated,
 		.pools = setup->pools,
+		.disks = setup->disks,
 		.port_count = (unsigned int)pipeline->port_count,
 		.lcore_count = (unsigned int)pipeline->lcore_count,
 		.owner_count = (unsigned int)pipeline->owner_count,
 	};
 	memcpy(node->ports, setup->ports, sizeof(node->ports));
 	node->stack = build_stack(node, setup);
+	node->trial = trial_new();
 	build_lcores(node, setup);
 	node->hellos = build_hellos(node, &setup->key);
 
@@ -236,6 +239,7 @@ void node_free(struct node *node)
 	state->drain(state->drain_context);
 	if (node->roster != NULL)
 		roster_free(node->roster);
+	trial_free(node->trial);
 	hellos_free(node->hellos);
 	for (unsigned int i = 0; i < node->owner_count; i++)
 		free_owner(&node->lcores[i]);

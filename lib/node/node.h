@@ -54,12 +54,14 @@ struct node {
 	struct loop *control;
 	bool simulated; /* times must be labelled so */
 	struct pools *pools;
+	struct disks *disks;
 	struct port *ports[PORTS_MAX];
 	unsigned int port_count;
 	struct lcore *lcores; /* the owners come first */
 	unsigned int lcore_count;
 	unsigned int owner_count;
 	struct stack *stack;
+	struct trial *trial;   /* belongs to the control loop */
 	struct hellos *hellos; /* these two belong to lcore 0 */
 	struct roster *roster;
 };

@@ -55,6 +55,11 @@ struct port_driver {
 	/* Optional. Calls `add` for each counter of frames that the device or the host dropped. */
 	void (*drops)(struct port *port,
 		      void (*add)(void *context, const char *name, uint64_t value), void *context);
+	/* Optional. Likewise for all that the device counts. */
+	void (*xstats)(struct port *port,
+		       void (*add)(void *context, const char *name, uint64_t value), void *context);
+	/* Optional. Takes frames for every address, or again only its own and its groups'. */
+	void (*promiscuous)(struct port *port, bool on);
 	/* Optional. Called by the receiving lcore while the link is down, in case it can come back.
 	 */
 	void (*revive)(struct port *port);

@@ -1,0 +1,5 @@
+engine_sources += files(
+  'headers.c',
+  'recorder.c',
+  'trial.c',
+)
