@@ -304,11 +304,17 @@ uint8_t *mpa_train_next(struct mpa_train *train, size_t least, size_t *room)
 			return rte_pktmbuf_mtod_offset(train->mbuf, uint8_t *,
 						       used + MPA_LENGTH_SIZE);
 		/* What fits in no segment at all has to straddle (RFC 5044 section 4.5). */
-		if (train->segment_end == train->end ||
-		    (space > 0 && space < train->mss && !train->straddles))
+		if (train->segment_end == train->end || (space > 0 && space < train->mss))
 			return NULL;
 		train->segment_end = MIN(train->segment_end + train->mss, train->end);
 	}
+}
+
+void mpa_train_stretch(struct mpa_train *train, size_t length)
+{
+	size_t end = train->mbuf->data_len + mpa_frame_size(train->framing, length);
+
+	train->segment_end = MIN(roundup(end, train->mss), train->end);
 }
 
 void mpa_train_add(struct mpa_train *train, size_t length)

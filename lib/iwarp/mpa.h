@@ -36,8 +36,6 @@ struct mpa_train {
 	size_t mss;
 	size_t segment_end; /* of the segment being filled, from the start of the mbuf */
 	size_t end;
-	/* Set it to let an FPDU run into the next segment, where the train would otherwise end. */
-	bool straddles;
 };
 
 /* Every failure is reported through `closed`, also a start-up that takes too long. */
@@ -64,6 +62,11 @@ bool mpa_train_start(struct mpa_train *train, struct mpa *mpa, size_t bytes);
  * when the train is full. One that takes all of `room` ends its segment.
  */
 uint8_t *mpa_train_next(struct mpa_train *train, size_t least, size_t *room);
+/*
+ * Gives up alignment: the next ULPDU may run on for `length` bytes and to the end of that segment,
+ * as far as the train goes. For a peer that places nothing before TCP has put it in order.
+ */
+void mpa_train_stretch(struct mpa_train *train, size_t length);
 /* Frames that ULPDU. */
 void mpa_train_add(struct mpa_train *train, size_t length);
 /*

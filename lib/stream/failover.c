@@ -8,7 +8,7 @@
 
 /* An acknowledgement only frees buffers, so it can wait for other traffic to carry it. */
 #define ACK_DELAY_NS (25 * MILLISECOND_NS)
-#define ACK_RECORDS 128
+#define ACK_BYTES (256 * 1024) /* of the sender's buffers, of which a record takes a small one */
 #define RETAINED_MAX_BYTES (4 * STREAM_WINDOW)
 
 /* A false alarm costs only duplicates, so silence is judged quickly. */
@@ -75,9 +75,11 @@ static void on_ack_delay(void *context)
 		ack_now(association);
 }
 
-void failover_on_record(struct association *association)
+void failover_on_record(struct association *association, size_t length)
 {
-	if (association->records.received - association->announced >= ACK_RECORDS)
+	association->unannounced_bytes += MAX(length, POOL_SMALL_ROOM);
+	if (association->unannounced_bytes >= ACK_BYTES &&
+	    association->announced != association->records.received)
 		ack_now(association);
 	else if (!timer_is_set(&association->ack_delay))
 		timer_set_after(&association->ack_delay, ACK_DELAY_NS);

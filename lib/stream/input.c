@@ -246,6 +246,6 @@ void input_record(struct path *path, const uint8_t *ulpdu, size_t length)
 		association_count(association, STREAM_DROP_MALFORMED, 1);
 		association_fail(association, "broke the stream protocol");
 	} else if (result == RECORD_NEW) {
-		failover_on_record(association);
+		failover_on_record(association, length);
 	}
 }

@@ -1,11 +1,15 @@
 /*
- * Packs chunks into records, one to a packet, and records into trains. A payload that fills a
- * record is sealed from where it lies. Smaller chunks are gathered, and share one seal and one CRC.
+ * Packs chunks into records, and records into trains. A record runs across the packets of its
+ * train, because a seal, a CRC and 60 bytes of headers for each packet cost more than its payload.
+ * A large payload is sealed from where it lies. Smaller chunks are gathered, and share a record.
  */
 #include "stream/stream_private.h"
 
 #define NO_BUFFER_RETRY_NS MILLISECOND_NS
 #define ACK_SIZE (sizeof(struct chunk_header) + sizeof(rte_be64_t))
+#define GATHERED_MAX 4096 /* up to here a copy costs less than a record of its own */
+/* With the most that MPA adds. */
+#define FRAMED_OVERHEAD (RECORD_OVERHEAD + MPA_LENGTH_SIZE + 3 + MPA_CRC_SIZE)
 
 static uint8_t *content_of(uint8_t *record)
 {
@@ -20,6 +24,7 @@ static void seal(struct association *association, size_t clear_length, const uin
 	mpa_train_add(&packer->train, record_seal(&association->records, RECORD_RELIABLE,
 						  packer->record, clear_length, plain, length));
 	packer->record = NULL;
+	packer->used = 0;
 }
 
 static void close_record(struct association *association)
@@ -29,17 +34,6 @@ static void close_record(struct association *association)
 	if (packer->record != NULL && packer->used > 0)
 		seal(association, 0, content_of(packer->record), packer->used);
 	packer->record = NULL;
-}
-
-/* Only the last packet of a train may be short. */
-static void close_full_record(struct association *association)
-{
-	struct packer *packer = &association->packer;
-
-	memset(content_of(packer->record) + packer->used, CHUNK_PADDING,
-	       packer->capacity - packer->used);
-	packer->used = packer->capacity;
-	close_record(association);
 }
 
 void packer_flush(struct association *association)
@@ -57,6 +51,7 @@ void packer_flush(struct association *association)
 	packer->choice.path = NULL;
 }
 
+/* How much more content the train in hand takes; 0 if that is too little for the demand. */
 static size_t train_room(const struct packer *packer, const struct demand *demand)
 {
 	size_t room = packer->choice.room[demand->push];
@@ -64,7 +59,10 @@ static size_t train_room(const struct packer *packer, const struct demand *deman
 	if (packer->train.mbuf == NULL || packer->path_limit != demand->path_limit ||
 	    (demand->push == PUSH_URGENT && !packer->choice.earliest))
 		return 0;
-	return room - MIN(room, packer->train.mbuf->data_len);
+
+	size_t taken = packer->train.mbuf->data_len + packer->used + FRAMED_OVERHEAD;
+
+	return room >= taken + demand->least ? room - taken : 0;
 }
 
 static void wait_for_buffer(struct association *association)
@@ -110,17 +108,21 @@ static bool open_train(struct association *association, const struct demand *dem
 		wait_for_buffer(association);
 		return false;
 	}
+	/* Only the last packet of a train may be short, so one that is begun is filled. */
+	for (size_t push = 0; push < PUSH_KINDS; push++)
+		packer->choice.room[push] = roundup(packer->choice.room[push], packer->train.mss);
 	packer->path_limit = demand->path_limit;
 	association_wake(association);
 	return true;
 }
 
-static bool open_record(struct packer *packer, size_t least)
+static bool open_record(struct packer *packer, const struct demand *demand)
 {
+	size_t content = MAX(train_room(packer, demand), demand->least);
 	size_t room;
 
-	packer->record = mpa_train_next(&packer->train, least + RECORD_OVERHEAD, &room);
-	packer->used = 0;
+	mpa_train_stretch(&packer->train, MIN(content, RECORD_CONTENT_MAX) + RECORD_OVERHEAD);
+	packer->record = mpa_train_next(&packer->train, demand->least + RECORD_OVERHEAD, &room);
 	packer->capacity = MIN(room - RECORD_OVERHEAD, RECORD_CONTENT_MAX);
 	return packer->record != NULL;
 }
@@ -130,10 +132,10 @@ uint8_t *packer_reserve(struct association *association, const struct demand *de
 	struct packer *packer = &association->packer;
 	bool may_go_on = train_room(packer, demand) > 0;
 
-	if (may_go_on && packer->record != NULL && packer->capacity - packer->used < demand->least)
-		close_full_record(association);
-	if (!may_go_on || (packer->record == NULL && !open_record(packer, demand->least)))
-		if (!open_train(association, demand) || !open_record(packer, demand->least))
+	if (demand->bytes > GATHERED_MAX || packer->capacity - packer->used < demand->least)
+		close_record(association);
+	if (!may_go_on || (packer->record == NULL && !open_record(packer, demand)))
+		if (!open_train(association, demand) || !open_record(packer, demand))
 			return NULL;
 	*room = packer->capacity - packer->used;
 	return content_of(packer->record) + packer->used;
@@ -145,7 +147,7 @@ void packer_commit(struct association *association, size_t length, const uint8_t
 	struct packer *packer = &association->packer;
 	uint8_t *place = content_of(packer->record) + packer->used + length;
 
-	if (payload_length > 0 && length + payload_length == packer->capacity) {
+	if (packer->used == 0 && payload_length > GATHERED_MAX) {
 		seal(association, length, payload, payload_length);
 		return;
 	}
@@ -161,6 +163,7 @@ static void write_ack(struct association *association, uint8_t *chunk)
 	chunk_encode(chunk, CHUNK_ACK, 0, 0, sizeof(received));
 	memcpy(chunk + sizeof(struct chunk_header), &received, sizeof(received));
 	association->announced = association->records.received;
+	association->unannounced_bytes = 0;
 	association->ack_due = false;
 }
 

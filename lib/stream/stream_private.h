@@ -182,6 +182,7 @@ struct association {
 	bool stranded;	       /* some of it may need another path */
 	struct timer silence;
 	uint64_t announced; /* the last acknowledgement that we sent */
+	size_t unannounced_bytes;
 	bool ack_due;
 	struct timer ack_delay;
 
@@ -221,6 +222,7 @@ struct stream {
 	bool open_due;
 	bool credit_due;
 	bool wants_room;
+	const char *refusal; /* of a call of its user's, which the loop will report */
 	char *reset_cause;
 	uint32_t next_sequence;
 	uint64_t spent; /* running totals of credit, outwards */
@@ -313,7 +315,7 @@ void failover_release(struct association *association);
 /* Sends a train of reliable records, and keeps it until they are acknowledged. */
 void failover_send(struct path *path, struct rte_mbuf *train);
 bool failover_has_room(const struct association *association);
-void failover_on_record(struct association *association);
+void failover_on_record(struct association *association, size_t length);
 void failover_on_ack(struct association *association, uint64_t received);
 /* Looks out for silent paths, for as long as any has bytes under way. */
 void failover_watch(struct association *association);

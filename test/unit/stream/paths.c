@@ -53,9 +53,12 @@ static void assert_sum(unsigned int rails, const uint64_t *mbit)
 		links += mbit[rail];
 		apart += steady_mbit(talk_on_rails(1, &mbit[rail]));
 	}
-	/* Headers, with the preambles and gaps that a wire counts, take 11%. */
-	assert_in_range(apart, links * 85 / 100, links);
-	assert_in_range(steady_mbit(talk_on_rails(rails, mbit)), apart * 97 / 100, links);
+
+	uint64_t together = steady_mbit(talk_on_rails(rails, mbit));
+
+	print_message("%lu of %lu Mbit/s, simulated\n", together, links);
+	/* Headers, with the preambles and gaps that a wire counts, take 7%. */
+	assert_in_range(together, MAX(links * 88, apart * 97) / 100, links);
 }
 
 static void one_stream_gets_the_sum_of_the_rails(void **state UNUSED)

@@ -41,7 +41,7 @@ static void keys_are_renewed_while_paths_overtake_each_other(void **state UNUSED
 
 	/* The low bits of both the epoch and the number wrap. */
 	fixture_run(talk->fixture, SECOND_NS);
-	sender->epoch_records = 40;
+	sender->epoch_records = 10;
 	sender->next_number = receiver->received = UINT32_MAX - 1000;
 	near->to_send = 3000;
 	talker_send(near);
