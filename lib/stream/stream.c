@@ -89,6 +89,15 @@ void stream_report_completions(struct stream *stream)
 	}
 }
 
+static void abort_and_report(struct stream *stream, const char *cause)
+{
+	bool has_user = stream->state == STREAM_OPEN;
+
+	stream_abort(stream, cause);
+	if (has_user)
+		stream->handlers->closed(stream->context, stream->reset_cause);
+}
+
 void stream_do_chore(struct stream *stream)
 {
 	if (stream->state == STREAM_ENDED) {
@@ -97,6 +106,8 @@ void stream_do_chore(struct stream *stream)
 	}
 	TAILQ_REMOVE(&stream->association->chores, stream, chore_link);
 	stream->has_chore = false;
+	if (stream->refusal != NULL && stream->state <= STREAM_CLOSING)
+		abort_and_report(stream, stream->refusal);
 	stream_report_completions(stream);
 	input_resume(stream);
 }
@@ -121,17 +132,15 @@ void stream_abort(struct stream *stream, const char *cause)
 
 void stream_fault(struct stream *stream, enum iwarp_fault fault)
 {
-	bool has_user = stream->state == STREAM_OPEN;
-
-	stream_abort(stream, iwarp_fault_text(fault));
-	if (has_user)
-		stream->handlers->closed(stream->context, stream->reset_cause);
+	abort_and_report(stream, iwarp_fault_text(fault));
 }
 
 void stream_close(struct stream *stream)
 {
-	if (stream->transfers > 0) {
-		stream_abort(stream, "the stream was closed during a Write or Read");
+	if (stream->refusal != NULL || stream->transfers > 0) {
+		stream_abort(stream, stream->refusal != NULL
+					     ? stream->refusal
+					     : "the stream was closed during a Write or Read");
 		return;
 	}
 	stag_table_release(&stream->rdmap.stags);
@@ -187,7 +196,17 @@ void stream_pause(struct stream *stream, bool paused)
 
 size_t stream_room(struct stream *stream)
 {
-	return output_room(stream);
+	return stream->refusal == NULL ? output_room(stream) : 0;
+}
+
+/* What follows a refused message is refused too, so that the peer never sees a gap. */
+static bool refuses(struct stream *stream, bool too_long, const char *cause)
+{
+	if (unlikely(too_long) && stream->refusal == NULL) {
+		stream->refusal = cause;
+		add_chore(stream);
+	}
+	return stream->refusal != NULL;
 }
 
 /* Points the Send at a copy of what is left of it. Its first part stands for what has gone. */
@@ -212,6 +231,13 @@ static void keep_rest(struct operation *operation)
 
 void stream_send(struct stream *stream, const struct iovec *parts, size_t count)
 {
+	size_t length = 0;
+
+	for (size_t i = 0; i < count; i++)
+		length += parts[i].iov_len;
+	if (refuses(stream, length > STREAM_MESSAGE_MAX, "a Send is limited to 1 MiB"))
+		return;
+
 	struct operation *operation = memory_raw(sizeof(*operation));
 
 	operation->work = (struct rdmap_work){RDMAP_SEND, parts, .part_count = count};
@@ -239,6 +265,10 @@ void stream_deregister(struct stream *stream, uint32_t stag)
 static void post_transfer(struct stream *stream, enum rdmap_opcode opcode, struct iovec memory,
 			  uint32_t stag, uint64_t offset)
 {
+	if (refuses(stream, memory.iov_len > STREAM_TRANSFER_MAX,
+		    "a Write or Read is limited to 1 GiB"))
+		return;
+
 	struct operation *operation = memory_raw(sizeof(*operation));
 
 	*operation = (struct operation){

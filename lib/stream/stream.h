@@ -14,6 +14,7 @@
 #include "seal/keyring.h"
 #include "tcp/tcp.h"
 
+/* A longer message is not sent, nor is any after it: the stream closes at both ends. */
 #define STREAM_MESSAGE_MAX (1024 * 1024)	 /* of a Send */
 #define STREAM_TRANSFER_MAX (1024 * 1024 * 1024) /* of a Write or Read */
 #define STREAMS_MAX 65536			 /* open at once between two lcores */

@@ -243,6 +243,29 @@ static void a_forbidden_access_closes_only_its_stream(void **state UNUSED)
 	talk_free(talk);
 }
 
+static void a_message_past_the_limit_closes_its_stream_and_touches_nothing(void **state UNUSED)
+{
+	struct talk *talk = talk_new((struct fixture_config){0});
+
+	for (size_t kind = 0; kind < 3; kind++) {
+		struct talker *near = talk_open(talk, 0, "n2", 0, (struct talker){0});
+		struct talker *far = talk_accepted(talk, kind + 1);
+		const char *cause = kind == 0 ? "limited to 1 MiB" : "limited to 1 GiB";
+
+		if (kind == 0)
+			stream_send(near->stream, &(struct iovec){NULL, STREAM_MESSAGE_MAX + 1}, 1);
+		else if (kind == 1)
+			stream_write(near->stream, NULL, STREAM_TRANSFER_MAX + 1, 1, 0);
+		else
+			stream_read(near->stream, NULL, (size_t)UINT32_MAX + 1, 1, 0);
+		stream_send(near->stream, NULL, 0);
+		await_cause(talk, near, cause, MILLISECOND_NS);
+		await_cause(talk, far, cause, MILLISECOND_NS);
+		assert_int_equal(far->received + near->completions, 0);
+	}
+	talk_free(talk);
+}
+
 static void a_dead_peer_is_found_on_an_idle_stream(void **state UNUSED)
 {
 	struct talk *talk = talk_new((struct fixture_config){.hosts = 4, .link.loss = 0.05});
@@ -338,6 +361,7 @@ int main(void)
 		cmocka_unit_test(priorities_order_streams_and_equals_share),
 		cmocka_unit_test(writes_and_reads_keep_their_order_across_paths),
 		cmocka_unit_test(a_forbidden_access_closes_only_its_stream),
+		cmocka_unit_test(a_message_past_the_limit_closes_its_stream_and_touches_nothing),
 		cmocka_unit_test(a_dead_peer_is_found_on_an_idle_stream),
 		cmocka_unit_test(dry_pools_only_slow_a_stream),
 		cmocka_unit_test(ten_thousand_streams_take_little_memory),
