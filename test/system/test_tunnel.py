@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from rig import digest, wait_until, write_random
 from rig.cluster import WEFTD
+from rig.ssh import SSH_PORT, SshServer
 
 LOOPBACK = "127.0.0.1"
+SERVER_PORT = SSH_PORT
 
 
 def free_tcp_port():
@@ -144,19 +146,19 @@ def test_a_port_that_is_taken_stops_the_start(cluster):
     assert b'tunnel "far": cannot listen on TCP port' in result.stderr
 
 
-def two_rails(testnet, cleanup, server, *programs):
-    """Port 7000 of host 1 leads to port 7001 of host 2, where `server(cluster)` is run."""
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+def two_rails(testnet):
+    """Port 7000 of host 1 leads to SERVER_PORT of host 2."""
     cluster = testnet(2, "--rails", 2, "--rate", "200mbit")
-    for sections in tunnel_to(7001, 7000):
+    for sections in tunnel_to(SERVER_PORT, 7000):
         cluster.add(ports=["eth0", "eth1"], sections=sections)
     cluster.start()
-    process = cleanup.enter_context(subprocess.Popen(cluster.net.command(2, *server(cluster))))
-    cleanup.callback(process.kill)
-    wait_until(lambda: cluster.net.listens(2, 7001), "the server")
     return cluster
+
+
+def serve(cluster, cleanup, server):
+    process = cleanup.enter_context(subprocess.Popen(cluster.net.command(2, *server)))
+    cleanup.callback(process.kill)
+    wait_until(lambda: cluster.net.listens(2, SERVER_PORT), "the server")
 
 
 def run_and_cut(cluster, cleanup, client, rail, **options):
@@ -173,27 +175,23 @@ def run_and_cut(cluster, cleanup, client, rail, **options):
     return output
 
 
+@pytest.mark.skipif(not shutil.which("iperf3"), reason="iperf3 is not installed")
 def test_iperf3_survives_a_cut_rail(testnet, cleanup):
-    cluster = two_rails(testnet, cleanup, lambda _: ["iperf3", "-s", "-p", 7001], "iperf3")
+    cluster = two_rails(testnet)
+    serve(cluster, cleanup, ["iperf3", "-s", "-p", SERVER_PORT])
     client = ["iperf3", "-c", LOOPBACK, "-p", 7000, "-n", "60M", "--json"]
     report = json.loads(run_and_cut(cluster, cleanup, client, "eth0"))
     assert "error" not in report
 
 
 def test_ssh_survives_a_cut_rail(testnet, cleanup):
-    def sshd(cluster):
-        key = cluster.folder / "id"
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-        options = [f"AuthorizedKeysFile={key}.pub", "StrictModes=no", "PidFile=none"]
-        words = ["-D", "-f", "/dev/null", "-h", key, "-p", 7001, *(f"-o{o}" for o in options)]
-        # sshd insists on this folder, which is made in a /run of the test's own.
-        private = 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$@"'
-        return ["sh", "-c", private, "sh", shutil.which("sshd"), *words]
-
-    cluster = two_rails(testnet, cleanup, sshd, "ssh", "sshd")
+    if obstacle := SshServer.obstacle():
+        pytest.skip(obstacle)
+    cluster = two_rails(testnet)
+    server = SshServer(cluster.folder / "ssh", LOOPBACK)
+    serve(cluster, cleanup, server.command())
     source = write_random(cluster.folder / "file", 50 << 20)
-    options = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes"]
-    client = ["ssh", "-F", "none", "-i", cluster.folder / "id", *options, "-p", 7000, LOOPBACK]
+    client = ["ssh", *server.client_options(7000), LOOPBACK, "sha256sum"]
     with source.open("rb") as file:
-        output = run_and_cut(cluster, cleanup, [*client, "sha256sum"], "eth1", stdin=file)
+        output = run_and_cut(cluster, cleanup, client, "eth1", stdin=file)
     assert output.split()[0].decode() == digest(source).hex()
