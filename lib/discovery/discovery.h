@@ -1,7 +1,6 @@
 /*
  * The map of the cluster. Owner 0 runs the protocol of doc/discovery.md, and posts each version to
- * every owner's `struct maps`. That enters the map's nodes in the owner's table of neighbours,
- * with no links unless they are next door, and then tells its watches.
+ * every owner's `struct maps`, which tells its watches.
  */
 #pragma once
 
@@ -42,6 +41,10 @@ void maps_free(struct maps *maps);
  * a version, so a watch that has nothing to repair shouldn't ask for it.
  */
 const struct map *maps_current(struct maps *maps);
+/* Visits the nodes, this one too, without building the graph. A name may come twice. */
+void maps_each_node(const struct maps *maps,
+		    void (*each)(void *context, const char *name, const struct map_node *node),
+		    void *context);
 void maps_watch(struct maps *maps, struct map_watch *watch);
 void maps_unwatch(struct maps *maps, struct map_watch *watch);
 
@@ -59,8 +62,30 @@ struct discovery_setup {
 
 /* Call after hellos_new(), before the lcores run. */
 struct discovery *discovery_new(const struct discovery_setup *setup);
+/* Fails the rediscoveries that are under way. */
+void discovery_stop(struct discovery *discovery, const char *cause);
 /* Before the streams are freed. */
 void discovery_free(struct discovery *discovery);
 
 /* Whether the map shows all that this node sees, and the manager had nothing left to probe. */
 bool discovery_settled(const struct discovery *discovery);
+
+/* A request that the manager look again. The caller fills in the first two fields. */
+struct rediscovery {
+	bool full; /* at every node, not just this one and its contacts */
+	void (*done)(struct rediscovery *rediscovery);
+
+	const char *failure; /* NULL if it worked; valid during `done` */
+	uint64_t version;
+	uint32_t node_count;
+	uint32_t probes;
+	uint64_t elapsed_ns; /* at the manager */
+
+	struct discovery *discovery;
+	TAILQ_ENTRY(rediscovery) link;
+	uint32_t id;
+	struct timer timeout;
+};
+
+/* `done` is called from the loop, once this node has the map that resulted. */
+void rediscovery_start(struct discovery *discovery, struct rediscovery *rediscovery);

@@ -78,14 +78,18 @@ static void say_hello(void *context)
 	timer_set_after(&beacon->timer, beacon->gap_ns);
 }
 
-static void port_changed(void *context, unsigned int port)
+void beacon_review(void *context)
 {
-	struct hellos *hellos = context;
-	struct beacon *beacon = &hellos->beacons[port];
-	rte_be32_t address = net_port_ready(hellos->net, port) ? net_address(hellos->net, port) : 0;
+	struct beacon *beacon = context;
+	struct hellos *hellos = beacon->hellos;
+	unsigned int port = beacon->port;
+	bool usable = net_port_ready(hellos->net, port) && !timer_is_set(&beacon->rest_timer);
+	rte_be32_t address = usable ? net_address(hellos->net, port) : 0;
 
 	if (address == beacon->address)
 		return;
+	if (!usable && beacon_has_neighbour(beacon))
+		beacon_note_flap(beacon);
 	beacon->address = address;
 	beacon->gap_ns = 0;
 	links_drop_port(hellos, port);
@@ -93,6 +97,13 @@ static void port_changed(void *context, unsigned int port)
 		timer_set_now(&beacon->timer);
 	else
 		timer_cancel(&beacon->timer);
+}
+
+static void port_changed(void *context, unsigned int port)
+{
+	struct hellos *hellos = context;
+
+	beacon_review(&hellos->beacons[port]);
 }
 
 static void receive(void *context, const struct datagram *datagram)
@@ -123,6 +134,7 @@ struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 	hellos->beacons = NEW_ARRAY(struct beacon, net_port_count(net));
 	hello_keys_init(hellos, config->cluster_key);
 	exchange_init(hellos);
+	cables_init(hellos);
 	for (unsigned int owner = 0; owner < net_owner_count(net); owner++) {
 		hellos->tables[owner] = config->tables[owner];
 		neighbours_set_own_incarnation(config->tables[owner], hellos->incarnation);
@@ -132,8 +144,9 @@ struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 
 		*beacon = (struct beacon){.hellos = hellos, .port = port};
 		timer_init(&beacon->timer, hellos->loop->timers, say_hello, beacon);
+		timer_init(&beacon->rest_timer, hellos->loop->timers, beacon_review, beacon);
 		net_join(net, port, HELLO_GROUP);
-		port_changed(hellos, port);
+		beacon_review(beacon);
 	}
 	net_on_datagram(net, DATAGRAM_HELLO, receive, hellos);
 	net_on_port_change(net, port_changed, hellos);
@@ -145,8 +158,11 @@ static void fall_silent(struct hellos *hellos)
 	net_on_datagram(hellos->net, DATAGRAM_HELLO, NULL, NULL);
 	net_on_port_change(hellos->net, NULL, NULL);
 	exchange_stop(hellos);
-	for (unsigned int port = 0; port < net_port_count(hellos->net); port++)
+	for (unsigned int port = 0; port < net_port_count(hellos->net); port++) {
 		timer_cancel(&hellos->beacons[port].timer);
+		timer_cancel(&hellos->beacons[port].rest_timer);
+	}
+	timer_cancel(&hellos->cable_timer);
 }
 
 void hellos_goodbye(struct hellos *hellos)

@@ -9,6 +9,9 @@
 #define SPREAD_NS (50 * MICROSECOND_NS)
 #define BATCH 32
 #define RETRY_NS (50 * MILLISECOND_NS)
+#define CABLE_RETRY_NS (15 * MILLISECOND_NS) /* and a round trip */
+
+static void speak(struct hellos *hellos, struct link *link);
 
 static uint64_t spread_ns(const struct hellos *hellos)
 {
@@ -49,6 +52,10 @@ void exchange_update(struct hellos *hellos, struct link *link)
 		stop_waiting(hellos, link);
 	if (link->is_due || (link->requests == 0 && (!must_ask(link) || link->retry_ns != 0)))
 		return;
+	if (link_is_on_cable(hellos, link)) {
+		speak(hellos, link);
+		return;
+	}
 	hellos->due = memory_reserve(hellos->due, &hellos->due_capacity, hellos->due_count + 1,
 				     sizeof(struct link *));
 	link->is_due = true;
@@ -67,6 +74,22 @@ void exchange_doubt(struct hellos *hellos, struct link *link, uint8_t tries)
 	exchange_update(hellos, link);
 }
 
+static void start_waiting(struct hellos *hellos, struct link *link)
+{
+	bool hurries = link_is_on_cable(hellos, link) && !link->has_rival;
+	struct link *before = TAILQ_LAST(&hellos->waiting, link_queue);
+
+	link->retry_ns = loop_now_ns(hellos->loop) + (hurries ? CABLE_RETRY_NS + link->round_trip_ns
+							      : RETRY_NS + 2 * spread_ns(hellos));
+	while (hurries && before != NULL && before->retry_ns > link->retry_ns)
+		before = TAILQ_PREV(before, link_queue, waiting);
+	if (before != NULL)
+		TAILQ_INSERT_AFTER(&hellos->waiting, before, link, waiting);
+	else
+		TAILQ_INSERT_HEAD(&hellos->waiting, link, waiting);
+	timer_set_by(&hellos->retry_timer, link->retry_ns);
+}
+
 /* Returns the flags of a question, and awaits its answer. */
 static uint8_t ask(struct hellos *hellos, struct link *link)
 {
@@ -77,9 +100,7 @@ static uint8_t ask(struct hellos *hellos, struct link *link)
 	link->wants_peers = false;
 	if (link->doubted)
 		link->tries_left--;
-	link->retry_ns = loop_now_ns(hellos->loop) + RETRY_NS + 2 * spread_ns(hellos);
-	TAILQ_INSERT_TAIL(&hellos->waiting, link, waiting);
-	timer_set_by(&hellos->retry_timer, link->retry_ns);
+	start_waiting(hellos, link);
 	return flags;
 }
 

@@ -7,6 +7,8 @@
 
 #define HELLO_GROUP RTE_BE32(0xefc00001) /* 239.192.0.1 */
 #define HELLO_INTRODUCTIONS_MAX 64	 /* so that a hello fits the least MTU of IPv4, 576 */
+/* With 5% of packets lost, so many questions all fail once in 10^10. */
+#define CABLE_TRIES 10
 
 /* clang-format off */
 #define HELLO_COUNTERS(X) \
@@ -14,6 +16,7 @@
 	X(HELLO_RECEIVED, "received", "hellos received under the cluster key") \
 	X(HELLO_LINKS_UP, "links_up", "links to neighbours that came") \
 	X(HELLO_LINKS_DOWN, "links_down", "links to neighbours that went") \
+	X(HELLO_DAMPED, "damped", "times that a port was rested, as its link kept failing") \
 	X(HELLO_RESTARTS, "restarts", "nodes that were replaced at their address") \
 	X(HELLO_UNANSWERED, "unanswered", "addresses that never answered a challenge") \
 	X(HELLO_MTU_PROBLEMS, "mtu_problems", "links found to drop full-size frames") \
@@ -23,7 +26,7 @@
 	X(HELLO_DROP_MALFORMED, "drop_malformed", "truncated, or with impossible fields") \
 	X(HELLO_DROP_ADDRESS, "drop_wrong_address", "not from the address that they name") \
 	X(HELLO_DROP_REPLAYED, "drop_replayed", "no newer than the last from their sender") \
-	X(HELLO_DROP_OWN, "drop_own", "this node's own, heard again") \
+	X(HELLO_DROP_OWN, "drop_own", "this node's own, heard again on the port that sent them") \
 	X(HELLO_DROP_TABLE_FULL, "drop_table_full", "from a node past the limit on neighbours") \
 	X(HELLO_DROP_NO_BUFFER, "drop_no_buffer", "not sent, as the pools were dry")
 /* clang-format on */
@@ -68,6 +71,7 @@ struct hello {
 	struct challenge id;
 	struct endpoint from;
 	const char *name;
+	uint8_t far_port;
 	uint8_t owner_count;
 	uint16_t mtu;
 };
@@ -84,12 +88,16 @@ struct full_size_check {
 struct link {
 	UT_hash_handle hh;
 	uint64_t key;
+	LIST_ENTRY(link) on_port;
 	struct endpoint endpoint;
 	uint16_t mtu;
 
 	uint64_t incarnation; /* of the node that answered from there; 0 until one has */
 	uint64_t sequence;    /* of its latest hello */
 	uint64_t heard_ns;
+	uint64_t answered_sequence; /* the latest of our hellos that is known to have got there */
+	uint64_t answered_ns;
+	uint64_t round_trip_ns;		   /* the least so far */
 	uint64_t stale_sequence;	   /* answers to our hellos up to this one prove nothing */
 	const struct neighbour *neighbour; /* NULL until it has answered, or if its name is taken */
 	struct neighbour_link published;
@@ -114,10 +122,15 @@ struct beacon {
 	struct hellos *hellos;
 	uint8_t port;
 	rte_be32_t address; /* 0 while the port isn't ready */
+	LIST_HEAD(, link) links;
 	size_t link_count;
+	bool on_cable;
 	struct timer timer;
 	uint64_t sent_ns;
 	uint64_t gap_ns; /* from that hello to the next; 0 before the first */
+	unsigned int flaps;
+	uint64_t flapped_ns;
+	struct timer rest_timer; /* while it is set, the port counts as not ready */
 };
 
 struct hellos {
@@ -145,8 +158,9 @@ struct hellos {
 	size_t due_count;
 	size_t due_capacity;
 	struct timer due_timer;
-	TAILQ_HEAD(, link) waiting;
+	TAILQ_HEAD(link_queue, link) waiting;
 	struct timer retry_timer;
+	struct timer cable_timer;
 
 	struct stranger *strangers;
 	size_t stranger_count;
@@ -157,6 +171,20 @@ struct hellos {
 
 /* How long a link on this port may be silent before it is asked. */
 uint64_t beacon_silence_ns(const struct beacon *beacon);
+/* Acts on a change in whether the port may be used. */
+void beacon_review(void *context);
+
+/* ---- hello_cable.c ---- */
+
+void cables_init(struct hellos *hellos);
+/* Call when a neighbour has come or gone on the port. */
+void cables_review(struct hellos *hellos, unsigned int port);
+bool link_is_on_cable(const struct hellos *hellos, const struct link *link);
+/* Returns whether the hello shows that a later one of ours got there than any did before. */
+bool link_note_answer(struct hellos *hellos, struct link *link, const struct hello *hello);
+bool beacon_has_neighbour(const struct beacon *beacon);
+/* The port has lost all its neighbours. May start its rest. */
+void beacon_note_flap(struct beacon *beacon);
 
 /* ---- hello_message.c ---- */
 
@@ -165,6 +193,8 @@ void hello_keys_release(struct hellos *hellos);
 void hello_send(struct hellos *hellos, const struct endpoint *to, const struct hello *hello);
 /* Counts what it refuses. The hello is valid until the next call. */
 bool hello_open(struct hellos *hellos, const struct datagram *datagram, struct hello *hello);
+/* How long ago we sent the hello with that sequence. */
+uint64_t hello_age_ns(const struct hellos *hellos, uint64_t sequence);
 /* Whether it answers a recent hello of ours, later than `stale_sequence`. */
 bool hello_answers(const struct hellos *hellos, const struct hello *hello, uint64_t stale_sequence);
 

@@ -43,6 +43,7 @@ static struct link *add(struct hellos *hellos, const struct endpoint *endpoint)
 	link->doubted = true;
 	link->tries_left = NEW_TRIES;
 	HASH_ADD(hh, hellos->links, key, sizeof(link->key), link);
+	LIST_INSERT_HEAD(&hellos->beacons[endpoint->port].links, link, on_port);
 	hellos->beacons[endpoint->port].link_count++;
 	return link;
 }
@@ -64,14 +65,18 @@ static const struct neighbour *announce(struct hellos *hellos,
 	return neighbours_apply(hellos->tables[0], change);
 }
 
-static void withdraw(struct hellos *hellos, struct link *link)
+static void withdraw(struct hellos *hellos, struct link *link, bool fell_silent)
 {
-	if (link->neighbour != NULL) {
-		hellos->counters[HELLO_LINKS_DOWN]++;
-		announce(hellos, &(struct neighbour_change){.neighbour = *link->neighbour,
-							    .link = link->published});
-		link->neighbour = NULL;
-	}
+	if (link->neighbour == NULL)
+		return;
+
+	struct neighbour_change change = {.neighbour = *link->neighbour, .link = link->published};
+
+	change.neighbour.fell_silent = fell_silent;
+	hellos->counters[HELLO_LINKS_DOWN]++;
+	announce(hellos, &change);
+	link->neighbour = NULL;
+	cables_review(hellos, link->endpoint.port);
 }
 
 static void publish(struct hellos *hellos, struct link *link, const struct hello *hello)
@@ -84,6 +89,7 @@ static void publish(struct hellos *hellos, struct link *link, const struct hello
 		.link =
 			{
 				.endpoint = link->endpoint,
+				.far_port = hello->far_port,
 				.mtu = link->mtu,
 				.speaks_tcp = (hello->flags & HELLO_SPEAKS_TCP) &&
 					      !(port->capabilities & PORT_HOSTED),
@@ -107,6 +113,7 @@ static void publish(struct hellos *hellos, struct link *link, const struct hello
 	memcpy(change.neighbour.name, hello->name, NODE_NAME_SIZE);
 	link->published = change.link;
 	link->neighbour = announce(hellos, &change);
+	cables_review(hellos, link->endpoint.port);
 }
 
 /* ---- Links that go ---- */
@@ -114,7 +121,7 @@ static void publish(struct hellos *hellos, struct link *link, const struct hello
 /* Forgets who is at the far end. No answer that is already under way can bring that node back. */
 static void reset(struct hellos *hellos, struct link *link)
 {
-	withdraw(hellos, link);
+	withdraw(hellos, link, false);
 	if (link->incarnation != 0) {
 		link->stale_sequence = hellos->sequence;
 		hellos->stale_sequence = hellos->sequence;
@@ -129,6 +136,7 @@ static void remove_link(struct hellos *hellos, struct link *link)
 	reset(hellos, link);
 	exchange_forget(hellos, link);
 	hellos->beacons[link->endpoint.port].link_count--;
+	LIST_REMOVE(link, on_port);
 	HASH_DEL(hellos->links, link);
 	free(link);
 }
@@ -150,10 +158,17 @@ static void retire_others(struct hellos *hellos, const struct link *link)
 
 void link_give_up(struct hellos *hellos, struct link *link)
 {
+	struct beacon *beacon = &hellos->beacons[link->endpoint.port];
 	bool had_rival = link->has_rival;
+	bool fell_silent = link_is_on_cable(hellos, link) && !had_rival;
 
 	hellos->counters[HELLO_UNANSWERED] += link->incarnation == 0;
+	withdraw(hellos, link, fell_silent);
 	remove_link(hellos, link);
+	if (fell_silent && !beacon_has_neighbour(beacon)) {
+		beacon_note_flap(beacon);
+		beacon_review(beacon);
+	}
 	for (link = hellos->links; had_rival && link != NULL; link = link->hh.next)
 		if (link->neighbour == NULL && !link->doubted)
 			exchange_doubt(hellos, link, NEW_TRIES);
@@ -161,12 +176,11 @@ void link_give_up(struct hellos *hellos, struct link *link)
 
 void links_drop_port(struct hellos *hellos, unsigned int port)
 {
-	struct link *link;
-	struct link *next;
-
-	HASH_ITER(hh, hellos->links, link, next)
-		if (link->endpoint.port == port)
-			remove_link(hellos, link);
+	for (struct link *link = LIST_FIRST(&hellos->beacons[port].links), *next; link;
+	     link = next) {
+		next = LIST_NEXT(link, on_port);
+		remove_link(hellos, link);
+	}
 }
 
 void links_release(struct hellos *hellos)
@@ -210,6 +224,8 @@ static bool admit(struct hellos *hellos, const struct hello *hello, bool is_new)
 	const struct neighbours *table = hellos->tables[0];
 	const struct neighbour *holder = neighbours_find(table, hello->name);
 
+	if (hello->id.incarnation == hellos->incarnation)
+		return neighbours_self(table)->link_count < NEIGHBOUR_LINKS_MAX;
 	if (strcmp(hello->name, neighbours_own_name(table)) == 0) {
 		note_duplicate(hellos, hello);
 		return false;
@@ -273,7 +289,8 @@ static void hear_fresh(struct hellos *hellos, struct link *link, const struct he
 	link->sequence = hello->id.sequence;
 	link->heard_ns = loop_now_ns(hellos->loop);
 	link->has_rival = false;
-	link->doubted = false;
+	if (link_note_answer(hellos, link, hello) || !link_is_on_cable(hellos, link))
+		link->doubted = false;
 	link->multicast_heard |= (hello->flags & HELLO_TO_GROUP) != 0;
 	full_size_hear(&link->full_size, hello, link->mtu);
 	if (link->neighbour != NULL || admit(hellos, hello, is_new))
@@ -315,16 +332,17 @@ void links_hear(struct hellos *hellos, const struct hello *hello)
 void link_doubt(struct hellos *hellos, struct link *link)
 {
 	if (!link->doubted)
-		exchange_doubt(hellos, link, SILENT_TRIES);
+		exchange_doubt(hellos, link,
+			       link_is_on_cable(hellos, link) ? CABLE_TRIES : SILENT_TRIES);
 }
 
 void links_sweep(struct hellos *hellos, const struct beacon *beacon)
 {
 	uint64_t silence_ns = beacon_silence_ns(beacon);
+	struct link *link;
 
-	for (struct link *link = hellos->links; link != NULL; link = link->hh.next)
-		if (link->endpoint.port == beacon->port &&
-		    (loop_now_ns(hellos->loop) - link->heard_ns > silence_ns ||
-		     link->published.mtu_problem))
+	LIST_FOREACH(link, &beacon->links, on_port)
+		if (loop_now_ns(hellos->loop) - link->heard_ns > silence_ns ||
+		    link->published.mtu_problem)
 			link_doubt(hellos, link);
 }

@@ -22,6 +22,7 @@ static_assert(sizeof(struct hello_header) == 28, "wire format");
 struct hello_body {
 	uint8_t flags;
 	uint8_t owner_count;
+	uint8_t port;
 	rte_be16_t mtu;
 	struct hello_address sender;
 	rte_be16_t introduction_count;
@@ -29,7 +30,7 @@ struct hello_body {
 	rte_be64_t answer_sequence;
 	char name[NODE_NAME_SIZE]; /* always whole, so that its length stays hidden */
 } PACKED;
-static_assert(sizeof(struct hello_body) == 92, "wire format");
+static_assert(sizeof(struct hello_body) == 93, "wire format");
 
 #define PACKET_HEADERS (sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_udp_hdr))
 #define SEAL_OVERHEAD (sizeof(struct hello_header) + AEAD_TAG_SIZE)
@@ -89,11 +90,16 @@ static uint64_t next_sequence(struct hellos *hellos)
 	return hellos->sequence;
 }
 
+uint64_t hello_age_ns(const struct hellos *hellos, uint64_t sequence)
+{
+	return age_ns(hellos) - MIN(sequence, age_ns(hellos));
+}
+
 bool hello_answers(const struct hellos *hellos, const struct hello *hello, uint64_t stale_sequence)
 {
 	return hello->answer.incarnation == hellos->incarnation &&
 	       hello->answer.sequence > stale_sequence &&
-	       hello->answer.sequence + CHALLENGE_LIFE_NS > age_ns(hellos);
+	       hello_age_ns(hellos, hello->answer.sequence) < CHALLENGE_LIFE_NS;
 }
 
 static void write_body(const struct hellos *hellos, unsigned int index, const struct hello *hello,
@@ -106,6 +112,7 @@ static void write_body(const struct hellos *hellos, unsigned int index, const st
 		.flags = hello->flags | (hellos->has_inbox ? HELLO_HAS_INBOX : 0) |
 			 (port->capabilities & PORT_HOSTED ? 0 : HELLO_SPEAKS_TCP),
 		.owner_count = net_owner_count(hellos->net),
+		.port = index,
 		.mtu = rte_cpu_to_be_16(port->mtu),
 		.sender = {net_address(hellos->net, index), rte_cpu_to_be_16(port->udp_port)},
 		.introduction_count = rte_cpu_to_be_16(hello->introduction_count),
@@ -171,8 +178,9 @@ static bool is_well_formed(const struct hello *hello, size_t body_length)
 {
 	struct error error;
 
-	return hello->id.incarnation != 0 && hello->owner_count >= 1 &&
-	       hello->owner_count <= LCORES_MAX && hello->mtu >= RTE_ETHER_MIN_MTU &&
+	return hello->id.incarnation != 0 && hello->far_port < PORTS_MAX &&
+	       hello->owner_count >= 1 && hello->owner_count <= LCORES_MAX &&
+	       hello->mtu >= RTE_ETHER_MIN_MTU &&
 	       sizeof(struct hello_body) +
 			       hello->introduction_count * sizeof(*hello->introductions) <=
 		       body_length &&
@@ -193,11 +201,14 @@ static bool decode(struct hellos *hellos, const struct datagram *datagram, struc
 		.size = PACKET_HEADERS + datagram->length,
 		.id = {incarnation_of(header->salt), rte_be_to_cpu_64(header->sequence)},
 		.name = body->name,
+		.far_port = body->port,
 		.owner_count = body->owner_count,
 		.mtu = rte_be_to_cpu_16(body->mtu),
 	};
 	if (!is_well_formed(hello, datagram->length - SEAL_OVERHEAD))
 		return refuse(hellos, HELLO_DROP_MALFORMED);
+	if (hello->id.incarnation == hellos->incarnation && body->port == datagram->from.port)
+		return refuse(hellos, HELLO_DROP_OWN);
 	if (body->sender.address != datagram->from.address)
 		return refuse(hellos, HELLO_DROP_ADDRESS);
 	hello->from = datagram->from;
@@ -214,8 +225,6 @@ bool hello_open(struct hellos *hellos, const struct datagram *datagram, struct h
 		return refuse_stranger(hellos, datagram, STRANGER_OTHER_VERSION);
 	if (datagram->length < SEAL_OVERHEAD + sizeof(struct hello_body))
 		return refuse(hellos, HELLO_DROP_MALFORMED);
-	if (memcmp(header->salt, hellos->salt, sizeof(header->salt)) == 0)
-		return refuse(hellos, HELLO_DROP_OWN);
 
 	size_t length = datagram->length - SEAL_OVERHEAD;
 

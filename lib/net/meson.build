@@ -3,6 +3,7 @@ engine_sources += files(
   'arp.c',
   'crossing.c',
   'hello.c',
+  'hello_cable.c',
   'hello_exchange.c',
   'hello_link.c',
   'hello_message.c',

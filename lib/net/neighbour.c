@@ -9,8 +9,7 @@ struct entry {
 
 struct neighbours {
 	struct executor *executor;
-	char own_name[NODE_NAME_SIZE];
-	uint64_t own_incarnation;
+	struct neighbour self;
 	struct entry *entries;
 	const struct neighbours *base; /* these two are NULL unless it is a view */
 	struct neighbour_view *view;
@@ -28,7 +27,7 @@ struct neighbours *neighbours_new(struct net *net, const char *own_name)
 	struct neighbours *neighbours = NEW(struct neighbours);
 
 	neighbours->executor = net_loop(net)->executor;
-	snprintf(neighbours->own_name, sizeof(neighbours->own_name), "%s", own_name);
+	snprintf(neighbours->self.name, NODE_NAME_SIZE, "%s", own_name);
 	TAILQ_INIT(&neighbours->watches);
 	return neighbours;
 }
@@ -37,7 +36,7 @@ struct neighbours *neighbours_new_view(const struct neighbours *base, struct nei
 {
 	struct neighbours *neighbours = NEW(struct neighbours);
 
-	memcpy(neighbours->own_name, base->own_name, sizeof(neighbours->own_name));
+	memcpy(neighbours->self.name, base->self.name, NODE_NAME_SIZE);
 	neighbours->base = base;
 	neighbours->view = view;
 	TAILQ_INIT(&neighbours->watches);
@@ -59,22 +58,28 @@ void neighbours_free(struct neighbours *neighbours)
 		next = entry->hh.next;
 		free_entry(entry);
 	}
+	free(neighbours->self.links);
 	free(neighbours);
 }
 
 const char *neighbours_own_name(const struct neighbours *neighbours)
 {
-	return neighbours->own_name;
+	return neighbours->self.name;
 }
 
 uint64_t neighbours_own_incarnation(const struct neighbours *neighbours)
 {
-	return (neighbours->base != NULL ? neighbours->base : neighbours)->own_incarnation;
+	return (neighbours->base != NULL ? neighbours->base : neighbours)->self.incarnation;
+}
+
+const struct neighbour *neighbours_self(const struct neighbours *neighbours)
+{
+	return &neighbours->self;
 }
 
 void neighbours_set_own_incarnation(struct neighbours *neighbours, uint64_t incarnation)
 {
-	neighbours->own_incarnation = incarnation;
+	neighbours->self.incarnation = incarnation;
 }
 
 size_t neighbours_count(const struct neighbours *neighbours)
@@ -174,9 +179,27 @@ static void remove_link(struct neighbour *neighbour, const struct neighbour_link
 		(neighbour->link_count - place) * sizeof(*link));
 }
 
+static const struct neighbour *apply_loop(struct neighbours *neighbours,
+					  const struct neighbour_change *change)
+{
+	struct neighbour_watch *watch;
+
+	if (change->up)
+		set_link(&neighbours->self, &change->link);
+	else
+		remove_link(&neighbours->self, &change->link);
+	TAILQ_FOREACH(watch, &neighbours->watches, link)
+		if (watch->looped != NULL)
+			watch->looped(watch);
+	return &neighbours->self;
+}
+
 const struct neighbour *neighbours_apply(struct neighbours *neighbours,
 					 const struct neighbour_change *change)
 {
+	if (change->neighbour.incarnation == neighbours->self.incarnation)
+		return apply_loop(neighbours, change);
+
 	struct entry *entry = find(neighbours, change->neighbour.name);
 
 	if (entry == NULL) {
@@ -192,6 +215,7 @@ const struct neighbour *neighbours_apply(struct neighbours *neighbours,
 		remove_link(&entry->neighbour, &change->link);
 	} else {
 		HASH_DEL(neighbours->entries, entry);
+		entry->neighbour.fell_silent = change->neighbour.fell_silent;
 		neighbours_tell(neighbours, &entry->neighbour, false);
 		free_entry(entry);
 		return NULL;

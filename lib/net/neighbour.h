@@ -1,7 +1,7 @@
 /*
- * The nodes that have answered a fresh challenge under the cluster key, and those further away that
- * the map shows. Owner 0 says the hellos; every owner has its own copy of this table. A pointer
- * into it is valid until the end of the call from the loop.
+ * The nodes that have answered a fresh challenge under the cluster key. Owner 0 says the hellos;
+ * every owner has its own copy of this table. A pointer into it is valid until the end of the call
+ * from the loop.
  */
 #pragma once
 
@@ -21,6 +21,8 @@ struct neighbour {
 	char name[NODE_NAME_SIZE];
 	uint64_t incarnation; /* drawn at each start */
 	bool has_inbox;
+	bool fell_silent; /* as it goes: a cable's short timeout ran out, so it may only be stalled
+			   */
 	uint8_t owner_count;
 	uint8_t link_count; /* 0 for a node that only a route can reach */
 	struct neighbour_link *links;
@@ -34,6 +36,7 @@ struct neighbour_watch {
 	TAILQ_ENTRY(neighbour_watch) link;
 	void (*changed)(struct neighbour_watch *watch, const struct neighbour *neighbour,
 			bool present);
+	void (*looped)(struct neighbour_watch *watch); /* optional: neighbours_self() has changed */
 };
 
 /* What stands behind a table that is worked out on demand, as that of routes is. */
@@ -57,6 +60,8 @@ void neighbours_free(struct neighbours *neighbours);
 
 const char *neighbours_own_name(const struct neighbours *neighbours);
 uint64_t neighbours_own_incarnation(const struct neighbours *neighbours);
+/* This node, with the links between its own ports. Not for a view. */
+const struct neighbour *neighbours_self(const struct neighbours *neighbours);
 size_t neighbours_count(const struct neighbours *neighbours);
 const struct neighbour *neighbours_find(const struct neighbours *neighbours, const char *name);
 /* The first for NULL, and NULL after the last. */

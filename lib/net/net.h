@@ -42,6 +42,8 @@ const struct port *net_port(const struct net *net, unsigned int port);
 rte_be32_t net_address(const struct net *net, unsigned int port);
 /* Whether the port has a carrier and an address. */
 bool net_port_ready(const struct net *net, unsigned int port);
+/* Asks the device. 0 if it doesn't say. */
+uint64_t net_port_rate_bps(const struct net *net, unsigned int port);
 /* The UDP port of the cluster's groups. */
 uint16_t net_udp_port(const struct net *net);
 /* Picks the port whose subnet, or else whose gateway, leads to `address`. */

@@ -37,6 +37,13 @@ void net_check_link(struct net *net, unsigned int port)
 	interface_changed(interface);
 }
 
+uint64_t net_port_rate_bps(const struct net *net, unsigned int port)
+{
+	struct port *device = net_interface(net, port)->port;
+
+	return device->driver->link(device).rate_bps;
+}
+
 static void poll_carrier(void *context)
 {
 	struct interface *interface = context;

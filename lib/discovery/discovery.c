@@ -1,0 +1,73 @@
+#include "base/memory.h"
+#include "discovery/state.h"
+
+/* A link-local address takes 30 ms to probe, and a lost first hello is repeated after 10. */
+#define FIRST_HELLOS_NS (60 * MILLISECOND_NS)
+
+static const struct counter_table discovery_counters =
+	COUNTER_TABLE("discovery", DISCOVERY_COUNTERS);
+
+bool discovery_receive(struct contact *contact, enum message_type type, struct reader *message)
+{
+	if (type == MESSAGE_STATE)
+		return spread_on_state(contact, message);
+	if (!contact->up)
+		return false;
+	if (type == MESSAGE_WANT)
+		return spread_on_want(contact, message);
+	if (type == MESSAGE_MAP)
+		return spread_on_map(contact, message);
+	return type <= MESSAGE_OUTCOME && relay_receive(contact, type, message);
+}
+
+/* The first map has this node alone. */
+static void start_map(struct discovery *discovery)
+{
+	const struct node_record *record = discovery->record;
+	const struct version version = {{.manager = discovery->self}, ++discovery->highest_number};
+
+	discovery->edition =
+		edition_new(version, true, &(struct record_set){.at = &record, .count = 1});
+	for (unsigned int owner = 0; owner < net_owner_count(discovery->setup.net); owner++)
+		maps_start(discovery->setup.maps[owner], discovery->edition);
+}
+
+struct discovery *discovery_new(const struct discovery_setup *setup)
+{
+	struct discovery *discovery = NEW(struct discovery);
+
+	discovery->setup = *setup;
+	discovery->loop = net_loop(setup->net);
+	discovery->counters = counters_of(&discovery->loop->counters, &discovery_counters);
+	discovery->self = neighbours_own_incarnation(setup->neighbours);
+	discovery->started_ns = loop_now_ns(discovery->loop);
+	TAILQ_INIT(&discovery->rediscoveries);
+	contacts_start(discovery);
+	survey_start(discovery);
+	start_map(discovery);
+	election_start(discovery);
+	return discovery;
+}
+
+void discovery_stop(struct discovery *discovery, const char *cause)
+{
+	rediscoveries_fail(discovery, cause);
+}
+
+void discovery_free(struct discovery *discovery)
+{
+	contacts_stop(discovery);
+	survey_stop(discovery);
+	election_stop(discovery);
+	edition_release(discovery->edition);
+	free(discovery);
+}
+
+bool discovery_settled(const struct discovery *discovery)
+{
+	return loop_now_ns(discovery->loop) - discovery->started_ns >= FIRST_HELLOS_NS &&
+	       !timer_is_set(&discovery->survey_timer) &&
+	       HASH_CNT(by_name, discovery->contacts) ==
+		       HASH_CNT(by_incarnation, discovery->contacts_up) &&
+	       election_is_served(discovery) && discovery->edition->complete;
+}

@@ -1,0 +1,92 @@
+/* One owner's view of the map. */
+#include "base/memory.h"
+#include "discovery/state.h"
+
+struct maps {
+	struct loop *loop;
+	const struct neighbours *neighbours;
+	struct edition *edition;
+	struct map map; /* has no topology until it is asked for */
+	TAILQ_HEAD(, map_watch) watches;
+};
+
+struct posted_edition {
+	struct task task;
+	struct maps *maps;
+	struct edition *edition;
+};
+
+struct maps *maps_new(struct net *net, struct neighbours *neighbours)
+{
+	struct maps *maps = NEW(struct maps);
+
+	maps->loop = net_loop(net);
+	maps->neighbours = neighbours;
+	TAILQ_INIT(&maps->watches);
+	return maps;
+}
+
+void maps_start(struct maps *maps, struct edition *edition)
+{
+	maps->edition = edition_retain(edition);
+}
+
+void maps_free(struct maps *maps)
+{
+	map_release(&maps->map);
+	edition_release(maps->edition);
+	free(maps);
+}
+
+const struct map *maps_current(struct maps *maps)
+{
+	if (maps->map.topology == NULL)
+		map_build(&maps->map, maps->edition, neighbours_own_incarnation(maps->neighbours),
+			  maps->loop->log);
+	return &maps->map;
+}
+
+void maps_each_node(const struct maps *maps,
+		    void (*each)(void *context, const char *name, const struct map_node *node),
+		    void *context)
+{
+	for (size_t i = 0; i < maps->edition->records.count; i++) {
+		const struct node_record *record = maps->edition->records.at[i];
+		const struct map_node node = record_node(record);
+
+		each(context, record_name(record).text, &node);
+	}
+}
+
+void maps_watch(struct maps *maps, struct map_watch *watch)
+{
+	TAILQ_INSERT_TAIL(&maps->watches, watch, link);
+}
+
+void maps_unwatch(struct maps *maps, struct map_watch *watch)
+{
+	TAILQ_REMOVE(&maps->watches, watch, link);
+}
+
+static void install(struct task *task)
+{
+	struct posted_edition *posted = CONTAINER_OF(task, struct posted_edition, task);
+	struct maps *maps = posted->maps;
+	struct map_watch *watch, *next;
+
+	map_release(&maps->map);
+	edition_release(maps->edition);
+	maps->edition = posted->edition;
+	free(posted);
+	TAILQ_FOREACH_SAFE(watch, &maps->watches, link, next)
+		watch->changed(watch);
+}
+
+void maps_post(struct maps *maps, struct edition *edition)
+{
+	struct posted_edition *posted = NEW(struct posted_edition);
+
+	posted->maps = maps;
+	posted->edition = edition_retain(edition);
+	task_post(maps->loop->executor, &posted->task, install);
+}

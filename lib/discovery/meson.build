@@ -1,0 +1,16 @@
+engine_sources += files(
+  'contact.c',
+  'discovery.c',
+  'edition.c',
+  'election.c',
+  'graph.c',
+  'manager.c',
+  'maps.c',
+  'probe.c',
+  'reach.c',
+  'record.c',
+  'rediscovery.c',
+  'relay.c',
+  'spread.c',
+  'survey.c',
+)
