@@ -46,7 +46,7 @@ static void forget(struct contact *contact)
 
 	discovery->contacts_changed |= contact->up;
 	contact_free(contact);
-	survey_soon(discovery);
+	lookout_soon(discovery);
 	if (was_supplier) {
 		discovery->supplier = NULL;
 		spread_fetch(discovery);
@@ -140,7 +140,7 @@ static void come_up_if_adjacent(struct contact *contact)
 	contact->up = true;
 	HASH_ADD(by_incarnation, discovery->contacts_up, incarnation, sizeof(uint64_t), contact);
 	discovery->contacts_changed = true;
-	survey_soon(discovery);
+	lookout_soon(discovery);
 	spread_state(contact);
 }
 
@@ -171,7 +171,7 @@ void contacts_want(struct discovery *discovery, const struct neighbour *neighbou
 	struct contact *contact = find_by_name(discovery, neighbour->name);
 
 	if (contact == NULL && loop_now_ns(discovery->loop) < discovery->recall_ns) {
-		timer_set_by(&discovery->survey_timer, discovery->recall_ns);
+		timer_set_by(&discovery->lookout_timer, discovery->recall_ns);
 		return;
 	}
 	if (contact == NULL) {

@@ -43,7 +43,7 @@ struct discovery *discovery_new(const struct discovery_setup *setup)
 	discovery->started_ns = loop_now_ns(discovery->loop);
 	TAILQ_INIT(&discovery->rediscoveries);
 	contacts_start(discovery);
-	survey_start(discovery);
+	lookout_start(discovery);
 	start_map(discovery);
 	election_start(discovery);
 	return discovery;
@@ -57,7 +57,7 @@ void discovery_stop(struct discovery *discovery, const char *cause)
 void discovery_free(struct discovery *discovery)
 {
 	contacts_stop(discovery);
-	survey_stop(discovery);
+	lookout_stop(discovery);
 	election_stop(discovery);
 	edition_release(discovery->edition);
 	free(discovery);
@@ -66,7 +66,7 @@ void discovery_free(struct discovery *discovery)
 bool discovery_settled(const struct discovery *discovery)
 {
 	return loop_now_ns(discovery->loop) - discovery->started_ns >= FIRST_HELLOS_NS &&
-	       !timer_is_set(&discovery->survey_timer) &&
+	       !timer_is_set(&discovery->lookout_timer) &&
 	       HASH_CNT(by_name, discovery->contacts) ==
 		       HASH_CNT(by_incarnation, discovery->contacts_up) &&
 	       election_is_served(discovery) && discovery->edition->complete;

@@ -41,6 +41,7 @@ void maps_free(struct maps *maps);
  * a version, so a watch that has nothing to repair shouldn't ask for it.
  */
 const struct map *maps_current(struct maps *maps);
+uint64_t maps_version(const struct maps *maps);
 /* Visits the nodes, this one too, without building the graph. A name may come twice. */
 void maps_each_node(const struct maps *maps,
 		    void (*each)(void *context, const char *name, const struct map_node *node),

@@ -85,7 +85,7 @@ bool election_send_to_manager(struct discovery *discovery, enum message_type typ
 	struct record_set records = discovery->edition->records;
 
 	records.at = memory_copy(records.at, records.count * sizeof(const struct node_record *));
-	record_set_put(&records, survey_record(discovery));
+	record_set_put(&records, lookout_record(discovery));
 
 	struct reach reach = reach_from(&records, discovery->self);
 	uint32_t manager = reach_find(&reach, discovery->election.claim.manager);
@@ -116,7 +116,7 @@ static void send_report(struct discovery *discovery)
 void election_report(struct discovery *discovery)
 {
 	/* Alone, a node goes back to term 0, so that it unseats nobody when it returns. */
-	if (record_contact_count(survey_record(discovery)) == 0)
+	if (record_contact_count(lookout_record(discovery)) == 0)
 		adopt(discovery, (struct election){.claim = {.manager = discovery->self}});
 	if (election_is_served(discovery)) {
 		if (discovery->manager == NULL)

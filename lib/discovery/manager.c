@@ -232,7 +232,7 @@ static void run_round(void *context)
 	struct discovery *discovery = manager->discovery;
 
 	manager->stamp++;
-	learn(manager, survey_record(discovery), manager->stamp, UINT64_MAX);
+	learn(manager, lookout_record(discovery), manager->stamp, UINT64_MAX);
 	timer_cancel(&manager->timer);
 
 	struct reach reach = reach_from(&manager->records, discovery->self);

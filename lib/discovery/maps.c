@@ -46,6 +46,11 @@ const struct map *maps_current(struct maps *maps)
 	return &maps->map;
 }
 
+uint64_t maps_version(const struct maps *maps)
+{
+	return maps->edition->version.number;
+}
+
 void maps_each_node(const struct maps *maps,
 		    void (*each)(void *context, const char *name, const struct map_node *node),
 		    void *context)

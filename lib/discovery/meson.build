@@ -12,5 +12,5 @@ engine_sources += files(
   'rediscovery.c',
   'relay.c',
   'spread.c',
-  'survey.c',
+  'lookout.c',
 )

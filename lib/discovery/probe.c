@@ -150,7 +150,7 @@ void probes_release(struct manager *manager)
 /* A group that had a manager of its own is mapped already, so its map saves probing it. */
 bool probe_answer(struct discovery *discovery, struct routed *probe)
 {
-	const struct node_record *own = survey_record(discovery);
+	const struct node_record *own = lookout_record(discovery);
 	const struct edition *edition = discovery->edition;
 	uint64_t target = probe->hops.at[probe->hops.count - 1];
 	uint8_t flags = read_u8(&probe->body);

@@ -156,7 +156,7 @@ void spread_edition(struct discovery *discovery, struct edition *edition)
 	election_report(discovery);
 	rediscoveries_repeat(discovery);
 	if (discovery->has_spare_contacts)
-		survey_soon(discovery);
+		lookout_soon(discovery);
 }
 
 /* Until the manager has found this node, its maps are of no use here. */

@@ -84,8 +84,8 @@ struct discovery {
 
 	struct node_record *record; /* our own */
 	struct neighbour_watch watch;
-	struct timer survey_timer;
-	uint64_t survey_latest_ns;
+	struct timer lookout_timer;
+	uint64_t lookout_latest_ns;
 	bool contacts_changed;
 	bool has_spare_contacts;
 
@@ -134,13 +134,13 @@ bool contact_greeted(struct contact *contact, uint64_t incarnation);
 void contact_send(struct contact *contact, enum message_type type, const struct writer *message);
 void contact_close(struct contact *contact, const char *cause);
 
-/* ---- survey.c ---- */
+/* ---- lookout.c ---- */
 
-void survey_start(struct discovery *discovery);
-void survey_stop(struct discovery *discovery);
-void survey_soon(struct discovery *discovery);
+void lookout_start(struct discovery *discovery);
+void lookout_stop(struct discovery *discovery);
+void lookout_soon(struct discovery *discovery);
 /* Our record, with the contacts that are up at this moment. */
-const struct node_record *survey_record(struct discovery *discovery);
+const struct node_record *lookout_record(struct discovery *discovery);
 
 /* ---- election.c ---- */
 

@@ -80,7 +80,7 @@ struct lab *lab_new(const struct lab_config *config, struct error *error);
 size_t lab_free(struct lab *lab);
 
 void lab_run(struct lab *lab, uint64_t duration_ns);
-/* Runs until every living node has found its neighbours. False if that takes too long. */
+/* Runs until every living node has its neighbours and their map. False if it takes too long. */
 bool lab_settle(struct lab *lab);
 
 /* ---- These may be called from a timer too ---- */

@@ -1,6 +1,7 @@
 #include "node/node.h"
 
 #include "base/memory.h"
+#include "discovery/discovery.h"
 #include "inspect/trial.h"
 #include "iwarp/rping.h"
 #include "net/hello.h"
@@ -103,6 +104,7 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 
 	lcore->adjacent = neighbours_new(lcore->net, pipeline->node.name);
 	lcore->neighbours = lcore->adjacent;
+	lcore->maps = maps_new(lcore->net, lcore->adjacent);
 	lcore->tcp = tcp_new(lcore->net);
 	lcore->adjacent_streams =
 		streams_new_adjacent(lcore->net, lcore->tcp, lcore->adjacent, &setup->key);
@@ -176,6 +178,20 @@ static struct hellos *build_hellos(const struct node *node, const struct secret 
 	return hellos_new(node->lcores[0].net, &config);
 }
 
+static struct discovery *build_discovery(const struct node *node)
+{
+	struct discovery_setup setup = {
+		.net = node->lcores[0].net,
+		.neighbours = node->lcores[0].adjacent,
+		.streams = node->lcores[0].adjacent_streams,
+		.has_inbox = node->pipeline->inbox.path != NULL,
+	};
+
+	for (unsigned int i = 0; i < node->owner_count; i++)
+		setup.maps[i] = node->lcores[i].maps;
+	return discovery_new(&setup);
+}
+
 static void build_lcores(struct node *node, const struct node_setup *setup)
 {
 	node->lcores = NEW_ARRAY(struct lcore, node->lcore_count);
@@ -215,6 +231,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	node->trial = trial_new();
 	build_lcores(node, setup);
 	node->hellos = build_hellos(node, &setup->key);
+	node->discovery = build_discovery(node);
 
 	struct roster_setup roster = {
 		.loop = node->lcores[0].loop,
@@ -240,13 +257,16 @@ void node_free(struct node *node)
 	if (node->roster != NULL)
 		roster_free(node->roster);
 	trial_free(node->trial);
+	discovery_free(node->discovery);
 	hellos_free(node->hellos);
 	for (unsigned int i = 0; i < node->owner_count; i++)
 		free_owner(&node->lcores[i]);
 	stack_stop(node->stack);
 	state->drain(state->drain_context);
-	for (unsigned int i = 0; i < node->owner_count; i++)
+	for (unsigned int i = 0; i < node->owner_count; i++) {
+		maps_free(node->lcores[i].maps);
 		neighbours_free(node->lcores[i].adjacent);
+	}
 	stack_free(node->stack);
 	free(node->lcores);
 	free(state->stop_cause);
@@ -265,8 +285,10 @@ static void stop_lcore(struct lcore *lcore, void *context)
 	close_tunnels(lcore);
 	if (lcore->transfers != NULL)
 		transfers_stop(lcore->transfers, state->stop_cause);
-	if (lcore->index == 0)
+	if (lcore->index == 0) {
 		roster_stop(lcore->node->roster);
+		discovery_stop(lcore->node->discovery, state->stop_cause);
+	}
 }
 
 static void note_busy(struct lcore *lcore, void *context)

@@ -39,6 +39,7 @@ struct lcore {
 	/* The rest is NULL unless the lcore is an owner. */
 	struct neighbours *adjacent;   /* the nodes that answer our hellos */
 	struct neighbours *neighbours; /* those, and all that routes reach */
+	struct maps *maps;
 	struct tcp *tcp;
 	struct streams *adjacent_streams;
 	struct streams *streams;
@@ -62,7 +63,8 @@ struct node {
 	unsigned int owner_count;
 	struct stack *stack;
 	struct trial *trial;   /* belongs to the control loop */
-	struct hellos *hellos; /* these two belong to lcore 0 */
+	struct hellos *hellos; /* these three belong to lcore 0 */
+	struct discovery *discovery;
 	struct roster *roster;
 };
 

@@ -6,7 +6,7 @@
 #define GATHER_NS (300 * MICROSECOND_NS)
 /*
  * A rail's nodes answer one by one, and calling each that is the least so far would cost an
- * association. So after a link has come, the survey waits for a lull.
+ * association. So after a link has come, we wait for a lull.
  */
 #define LULL_PER_NEIGHBOUR_NS (200 * MICROSECOND_NS)
 #define LULL_MAX_NS (20 * MILLISECOND_NS)
@@ -164,34 +164,34 @@ static void update_record(struct discovery *discovery)
 	discovery->contacts_changed = false;
 }
 
-const struct node_record *survey_record(struct discovery *discovery)
+const struct node_record *lookout_record(struct discovery *discovery)
 {
 	if (discovery->contacts_changed)
 		update_record(discovery);
 	return discovery->record;
 }
 
-static void survey(void *context)
+static void look(void *context)
 {
 	struct discovery *discovery = context;
 
-	discovery->survey_latest_ns = TIME_NEVER;
+	discovery->lookout_latest_ns = TIME_NEVER;
 	update_record(discovery);
 	election_report(discovery);
 	close_spare_contacts(discovery);
 }
 
-static void survey_by(struct discovery *discovery, uint64_t wanted_ns, uint64_t latest_ns)
+static void lookout_by(struct discovery *discovery, uint64_t wanted_ns, uint64_t latest_ns)
 {
 	uint64_t now_ns = loop_now_ns(discovery->loop);
 
-	discovery->survey_latest_ns = MIN(discovery->survey_latest_ns, now_ns + latest_ns);
-	timer_set(&discovery->survey_timer, MIN(now_ns + wanted_ns, discovery->survey_latest_ns));
+	discovery->lookout_latest_ns = MIN(discovery->lookout_latest_ns, now_ns + latest_ns);
+	timer_set(&discovery->lookout_timer, MIN(now_ns + wanted_ns, discovery->lookout_latest_ns));
 }
 
-void survey_soon(struct discovery *discovery)
+void lookout_soon(struct discovery *discovery)
 {
-	survey_by(discovery, GATHER_NS, GATHER_NS);
+	lookout_by(discovery, GATHER_NS, GATHER_NS);
 }
 
 static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *neighbour,
@@ -201,28 +201,28 @@ static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *
 	size_t count = neighbours_count(discovery->setup.neighbours);
 
 	contacts_on_neighbour(discovery, neighbour, present);
-	survey_by(discovery, MIN(GATHER_NS + count * LULL_PER_NEIGHBOUR_NS, LULL_MAX_NS),
-		  LULL_WAIT_MAX_NS);
+	lookout_by(discovery, MIN(GATHER_NS + count * LULL_PER_NEIGHBOUR_NS, LULL_MAX_NS),
+		   LULL_WAIT_MAX_NS);
 }
 
 static void on_loop(struct neighbour_watch *watch)
 {
-	survey_soon(CONTAINER_OF(watch, struct discovery, watch));
+	lookout_soon(CONTAINER_OF(watch, struct discovery, watch));
 }
 
-void survey_start(struct discovery *discovery)
+void lookout_start(struct discovery *discovery)
 {
-	timer_init(&discovery->survey_timer, discovery->loop->timers, survey, discovery);
-	discovery->survey_latest_ns = TIME_NEVER;
+	timer_init(&discovery->lookout_timer, discovery->loop->timers, look, discovery);
+	discovery->lookout_latest_ns = TIME_NEVER;
 	discovery->record = make_record(discovery);
 	discovery->watch.changed = on_neighbour;
 	discovery->watch.looped = on_loop;
 	neighbours_watch(discovery->setup.neighbours, &discovery->watch);
 }
 
-void survey_stop(struct discovery *discovery)
+void lookout_stop(struct discovery *discovery)
 {
 	neighbours_unwatch(discovery->setup.neighbours, &discovery->watch);
-	timer_cancel(&discovery->survey_timer);
+	timer_cancel(&discovery->lookout_timer);
 	free(discovery->record);
 }
