@@ -42,6 +42,8 @@ void maps_free(struct maps *maps);
  */
 const struct map *maps_current(struct maps *maps);
 uint64_t maps_version(const struct maps *maps);
+/* Whether every node is on every segment, so that none needs a route. It builds no graph. */
+bool maps_is_flat(const struct maps *maps);
 /* Visits the nodes, this one too, without building the graph. A name may come twice. */
 void maps_each_node(const struct maps *maps,
 		    void (*each)(void *context, const char *name, const struct map_node *node),

@@ -51,6 +51,34 @@ uint64_t maps_version(const struct maps *maps)
 	return maps->edition->version.number;
 }
 
+static bool is_on_segment(const struct node_record *record, const struct record_end *other)
+{
+	for (size_t i = 0; i < record->end_count; i++)
+		if (record_ends(record)[i].leader == other->leader &&
+		    record_ends(record)[i].leader_port == other->leader_port)
+			return true;
+	return false;
+}
+
+static bool is_on_segments_of(const struct node_record *record, const struct node_record *other)
+{
+	for (size_t i = 0; i < other->end_count; i++)
+		if (!is_on_segment(record, &record_ends(other)[i]))
+			return false;
+	return true;
+}
+
+bool maps_is_flat(const struct maps *maps)
+{
+	const struct record_set *records = &maps->edition->records;
+
+	for (size_t i = 1; records->count > 2 && i < records->count; i++)
+		if (!is_on_segments_of(records->at[i], records->at[0]) ||
+		    !is_on_segments_of(records->at[0], records->at[i]))
+			return false;
+	return true;
+}
+
 void maps_each_node(const struct maps *maps,
 		    void (*each)(void *context, const char *name, const struct map_node *node),
 		    void *context)
