@@ -43,6 +43,7 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_PERF_WRITE] = {run_perf, print_perf},
 	[COMMAND_PERF_READ] = {run_perf, print_perf},
 	[COMMAND_PERF_PING] = {run_perf, print_perf},
+	[COMMAND_PLAN_MULTICAST] = {run_plan_multicast, print_plan_multicast},
 	[COMMAND_RPING] = {run_rping, print_rping},
 	[COMMAND_TOP] = {run_top, print_top},
 	[COMMAND_CAPTURE] = {run_capture, NULL},

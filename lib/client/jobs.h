@@ -20,6 +20,9 @@ json_t *run_forget(struct job *job);
 json_t *run_key_new(struct job *job);
 void print_key_new(FILE *out, const json_t *result);
 
+json_t *run_plan_multicast(struct job *job);
+void print_plan_multicast(FILE *out, const json_t *result);
+
 json_t *run_doctor(struct job *job);
 void print_doctor(FILE *out, const json_t *result);
 json_t *run_perf(struct job *job);

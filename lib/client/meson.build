@@ -16,6 +16,7 @@ core_sources += files(
   'order.c',
   'pcapng.c',
   'perf.c',
+  'plan_multicast.c',
   'progress.c',
   'rping.c',
   'shell.c',

@@ -54,6 +54,8 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
 		.help = "fill the link from another stream meanwhile"},
 
+	[OPTION_TREE_ROOT] = {"root", "NODE", VALUE_TEXT, .preset = "0",
+		.help = "the sender: its name, or its number from 0"},
 	[OPTION_ROUNDS] = {"count", "N", VALUE_COUNT, .preset = "10", .low = 1,
 		.help = "how many rounds"},
 	[OPTION_PING_SIZE] = {"size", "BYTES", VALUE_SIZE, .preset = "64", .low = 1,
@@ -190,6 +192,13 @@ const struct command command_table[COMMAND_COUNT] = {
 		"perf ping", "measure round trips to a node",
 		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS, OPTION_BESIDE},
 	},
+	[COMMAND_PLAN_MULTICAST] = {
+		"plan multicast", "compare the trees that reach a group with other ways",
+		"It needs no daemon, and without --to the group is every node. doc/topologies.md "
+		"explains TOPOLOGY and the columns.",
+		.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_PATH}},
+		.options = {OPTION_TO, OPTION_TREE_ROOT},
+	},
 	[COMMAND_RPING] = {
 		"rping", "test plain iWARP against an rping server",
 		"The server Reads each round's bytes and Writes them back, and they are compared. It "
@@ -276,7 +285,8 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_CUT] = {
 		"cut", "pull the cable between A and B",
-		"One is a node, and the other the switch of a rail: s1, s2 and so on.", PLACE_LAB,
+		"They are two nodes, or a node and a switch: s1, s2 and so on. Of parallel cables, "
+		"it pulls one.", PLACE_LAB,
 		.arguments = {NODE_ARGUMENT("A"), NODE_ARGUMENT("B")},
 		.options = {OPTION_AFTER, OPTION_SILENT},
 	},

@@ -39,7 +39,7 @@ static void visit(struct flow *flow, size_t *queued, uint32_t vertex, uint32_t n
 
 static void visit_around(struct flow *flow, size_t *queued, uint32_t vertex)
 {
-	const struct links *links = &flow->grove->links;
+	const struct link_set *links = &flow->grove->links;
 	const struct topology_ends *ends = vertex_ends(links, vertex);
 
 	for (size_t i = 0; i < ends->count; i++) {
@@ -121,7 +121,7 @@ size_t flow_find(struct flow *flow, uint32_t node, size_t limit)
 }
 
 /* A cut that parts the root from this member and no earlier one is as small with them as roots. */
-size_t flow_least_cut(const struct links *links, const struct members *members, size_t limit)
+size_t flow_least_cut(const struct link_set *links, const struct members *members, size_t limit)
 {
 	struct grove *grove = grove_new(links, members, limit);
 	struct flow flow = flow_new(grove);

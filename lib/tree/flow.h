@@ -28,4 +28,4 @@ void flow_release(struct flow *flow);
 size_t flow_find(struct flow *flow, uint32_t node, size_t limit);
 
 /* The most walks that share no link from the root to each member, up to `limit`. */
-size_t flow_least_cut(const struct links *links, const struct members *members, size_t limit);
+size_t flow_least_cut(const struct link_set *links, const struct members *members, size_t limit);

@@ -2,12 +2,12 @@
 
 #include "base/memory.h"
 
-struct grove *grove_new(const struct links *links, const struct members *members, size_t count)
+struct grove *grove_new(const struct link_set *links, const struct members *members, size_t count)
 {
 	size_t nodes = links->topology->node_count;
 	struct grove *grove = NEW(struct grove);
 
-	grove->links = links_copy(links);
+	grove->links = link_set_copy(links);
 	grove->members = members;
 	grove->count = count;
 	grove->holders = NEW_ARRAY(uint64_t, nodes);
@@ -25,7 +25,7 @@ void grove_free(struct grove *grove)
 		free(grove->saplings[i].hops);
 		free(grove->saplings[i].depths);
 	}
-	links_release(&grove->links);
+	link_set_release(&grove->links);
 	free(grove->holders);
 	free(grove);
 }
@@ -72,7 +72,7 @@ void grove_add_walk(struct grove *grove, size_t tree, const uint32_t *walk, size
 
 void grove_follow(struct grove *grove, size_t tree, bool *carries, uint32_t from, uint32_t to)
 {
-	const struct links *links = &grove->links;
+	const struct link_set *links = &grove->links;
 	uint32_t *walk = NULL;
 	size_t length = 0, capacity = 0;
 

@@ -1,7 +1,7 @@
 /* Trees while they grow from one root. A hop that one of them takes is closed to the others. */
 #pragma once
 
-#include "tree/links.h"
+#include "tree/link_set.h"
 
 struct sapling {
 	struct tree_hop *hops;
@@ -10,7 +10,7 @@ struct sapling {
 };
 
 struct grove {
-	struct links links; /* its own copy */
+	struct link_set links; /* its own copy */
 	const struct members *members;
 	uint64_t *holders; /* for each node, a bit for each tree that holds it */
 	size_t count;
@@ -34,7 +34,7 @@ static inline bool grove_holds(const struct grove *grove, size_t tree, uint32_t 
 }
 
 /* At least one tree, each of them the root alone. */
-struct grove *grove_new(const struct links *links, const struct members *members, size_t count);
+struct grove *grove_new(const struct link_set *links, const struct members *members, size_t count);
 void grove_free(struct grove *grove);
 
 void grove_add(struct grove *grove, size_t tree, struct tree_hop hop);

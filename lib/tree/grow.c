@@ -40,7 +40,7 @@ static bool try_hop(struct flow *flow, size_t tree, struct tree_hop hop)
 /* Tries the hops of one sender until one is taken. */
 static void advance(struct flow *flow, size_t tree, struct frontier *frontier)
 {
-	const struct links *links = &flow->grove->links;
+	const struct link_set *links = &flow->grove->links;
 	const struct topology_ends *exits =
 		vertex_ends(links, sender_of(flow->grove, tree, frontier));
 
@@ -80,7 +80,7 @@ static size_t next_turn(const struct grove *grove, const struct frontier *fronti
 	return best;
 }
 
-struct forest pack_by_growing(const struct links *links, const struct members *members,
+struct forest pack_by_growing(const struct link_set *links, const struct members *members,
 			      size_t count)
 {
 	struct grove *grove = grove_new(links, members, count);

@@ -26,7 +26,7 @@ static size_t join_all(struct grove *grove, const uint32_t *order)
 	return joined;
 }
 
-struct forest pack_by_joining(const struct links *links, const struct members *members,
+struct forest pack_by_joining(const struct link_set *links, const struct members *members,
 			      size_t count)
 {
 	uint32_t *order = memory_copy(members->at, members->count * sizeof(*order));

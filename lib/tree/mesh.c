@@ -1,7 +1,7 @@
 #include "tree/mesh.h"
 
 #include "base/memory.h"
-#include "tree/links.h"
+#include "tree/link_set.h"
 
 #define NEIGHBOURS_MAX 4
 
@@ -43,14 +43,14 @@ static bool find_corners(const struct topology *topology, uint32_t corners[4])
 static void place_nodes(const struct topology *topology, const uint32_t corners[4],
 			struct mesh *mesh)
 {
-	struct links links = links_new(topology);
+	struct link_set links = link_set_new(topology);
 
-	links_close_rails(&links);
+	link_set_close_rails(&links);
 
-	uint32_t *first = links_distances(&links, corners[0]);
+	uint32_t *first = link_set_distances(&links, corners[0]);
 	bool opposite = first[corners[1]] > MAX(first[corners[2]], first[corners[3]]);
 	uint32_t along = corners[opposite ? 2 : 1];
-	uint32_t *second = links_distances(&links, along);
+	uint32_t *second = link_set_distances(&links, along);
 
 	mesh->width = (int)first[along] / 2 + 1;
 	mesh->height = (int)topology->node_count / mesh->width;
@@ -63,7 +63,7 @@ static void place_nodes(const struct topology *topology, const uint32_t corners[
 	}
 	free(first);
 	free(second);
-	links_release(&links);
+	link_set_release(&links);
 }
 
 static bool fits(const struct topology *topology, const struct mesh *mesh, uint32_t node,

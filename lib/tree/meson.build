@@ -3,10 +3,11 @@ core_sources += files(
   'grove.c',
   'grow.c',
   'join.c',
-  'links.c',
+  'link_set.c',
   'mesh.c',
   'pack.c',
   'paths.c',
+  'rivals.c',
   'shortest.c',
   'tree.c',
 )

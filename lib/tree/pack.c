@@ -4,7 +4,7 @@
 #include "tree/packers.h"
 
 struct packing {
-	struct links links; /* those that no tree has taken */
+	struct link_set links; /* those that no tree has taken */
 	struct members members;
 	packer_fn *pack;
 	bool both_ways; /* a tree takes each of its links in both directions */
@@ -36,7 +36,7 @@ static void keep_better(struct forest *best, struct forest other)
 	}
 }
 
-static struct forest pack_trees(const struct links *links, const struct members *members,
+static struct forest pack_trees(const struct link_set *links, const struct members *members,
 				size_t count)
 {
 	struct forest best = {0};
@@ -69,7 +69,7 @@ static void take(struct packing *packing, const struct tree *tree)
 	}
 }
 
-static size_t room_in(const struct packing *packing, const struct links *links)
+static size_t room_in(const struct packing *packing, const struct link_set *links)
 {
 	return flow_least_cut(links, &packing->members, packing->limit - packing->forest.count);
 }
@@ -81,10 +81,10 @@ static uint64_t best_rate(const struct packing *packing, uint64_t least_bps)
 	double most = 0;
 
 	for (uint64_t rate_bps = UINT64_MAX;
-	     (rate_bps = links_next_rate(&packing->links, rate_bps)) >= least_bps;) {
-		struct links links = links_copy(&packing->links);
+	     (rate_bps = link_set_next_rate(&packing->links, rate_bps)) >= least_bps;) {
+		struct link_set links = link_set_copy(&packing->links);
 
-		links_close_below(&links, rate_bps);
+		link_set_close_below(&links, rate_bps);
 
 		double carried = (double)rate_bps * (double)room_in(packing, &links);
 
@@ -92,7 +92,7 @@ static uint64_t best_rate(const struct packing *packing, uint64_t least_bps)
 			most = carried;
 			best_bps = rate_bps;
 		}
-		links_release(&links);
+		link_set_release(&links);
 	}
 	return best_bps;
 }
@@ -102,11 +102,11 @@ static size_t add_trees(struct packing *packing, uint64_t rate_bps, bool on_rail
 	if (packing->forest.count == packing->limit)
 		return 0;
 
-	struct links links = links_copy(&packing->links);
+	struct link_set links = link_set_copy(&packing->links);
 
-	links_close_below(&links, rate_bps);
+	link_set_close_below(&links, rate_bps);
 	if (!on_rails)
-		links_close_rails(&links);
+		link_set_close_rails(&links);
 
 	size_t room = room_in(packing, &links);
 	struct forest found = {0};
@@ -118,7 +118,7 @@ static size_t add_trees(struct packing *packing, uint64_t rate_bps, bool on_rail
 	for (size_t i = 0; i < found.count; i++)
 		take(packing, &found.trees[i]);
 	free(found.trees);
-	links_release(&links);
+	link_set_release(&links);
 	return found.count;
 }
 
@@ -127,8 +127,8 @@ static struct forest pack(const struct topology *topology, const struct tree_gro
 {
 	uint64_t least_bps = 1;
 
-	packing.links = links_new(topology);
-	packing.members = links_members(&packing.links, group);
+	packing.links = link_set_new(topology);
+	packing.members = link_set_members(&packing.links, group);
 	packing.limit = packing.members.count > 0 ? MIN(packing.limit, FOREST_TREES_MAX) : 0;
 	packing.forest.trees = NEW_ARRAY(struct tree, packing.limit);
 	for (size_t added = 1; added > 0 && packing.forest.count < packing.limit;) {
@@ -141,7 +141,7 @@ static struct forest pack(const struct topology *topology, const struct tree_gro
 		least_bps = MAX(least_bps, rate_bps / SLOW_FACTOR);
 	}
 	free(packing.members.at);
-	links_release(&packing.links);
+	link_set_release(&packing.links);
 	return packing.forest;
 }
 

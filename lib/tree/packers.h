@@ -1,9 +1,9 @@
 /* Ways to find trees that share no open link. Each may find fewer than `count`. */
 #pragma once
 
-#include "tree/links.h"
+#include "tree/link_set.h"
 
-typedef struct forest packer_fn(const struct links *links, const struct members *members,
+typedef struct forest packer_fn(const struct link_set *links, const struct members *members,
 				size_t count);
 
 /* On cables, finds them all if the cut between the root and every other node is `count` or more. */

@@ -11,7 +11,7 @@ struct label {
 };
 
 /* Bellman and Ford's search, since giving back a link has a cost of -1. */
-static void search(const struct links *links, const bool *carries, uint32_t from,
+static void search(const struct link_set *links, const bool *carries, uint32_t from,
 		   struct label *labels)
 {
 	size_t vertices = links->vertex_count;
@@ -44,7 +44,7 @@ static void search(const struct links *links, const bool *carries, uint32_t from
 	free(queue);
 }
 
-struct forest pack_paths(const struct links *links, const struct members *members, size_t count)
+struct forest pack_paths(const struct link_set *links, const struct members *members, size_t count)
 {
 	struct label *labels = NEW_ARRAY(struct label, links->vertex_count);
 	bool *carries = NEW_ARRAY(bool, 2 * links->topology->end_count);

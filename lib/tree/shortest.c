@@ -17,7 +17,7 @@ struct way {
 };
 
 struct builder {
-	const struct links *links;
+	const struct link_set *links;
 	uint32_t *distances;
 	uint64_t
 		*beyond; /* for each vertex, bits for the members that it is on a shortest way to */
@@ -38,7 +38,7 @@ static bool leads_to(const struct builder *builder, uint32_t link, uint32_t vert
 
 static void mark_before(struct builder *builder, uint32_t member, uint64_t bit)
 {
-	const struct links *links = builder->links;
+	const struct link_set *links = builder->links;
 	size_t queued = 1;
 
 	builder->queue[0] = member;
@@ -60,7 +60,7 @@ static void mark_before(struct builder *builder, uint32_t member, uint64_t bit)
 
 static void extend_ways(struct builder *builder, uint32_t vertex, size_t *queued)
 {
-	const struct links *links = builder->links;
+	const struct link_set *links = builder->links;
 	const struct topology_ends *ends = vertex_ends(links, vertex);
 	const struct way *here = &builder->ways[vertex];
 	uint32_t worth = here->worth + __builtin_popcountll(builder->beyond[vertex]);
@@ -97,12 +97,12 @@ static void join(struct builder *builder, uint32_t member)
 	grove_add_walk(builder->grove, 0, walk, length);
 }
 
-static struct tree build(const struct links *links, const struct tree_group *group)
+static struct tree build(const struct link_set *links, const struct tree_group *group)
 {
-	struct members members = links_members(links, group);
+	struct members members = link_set_members(links, group);
 	struct builder builder = {
 		.links = links,
-		.distances = links_distances(links, group->root),
+		.distances = link_set_distances(links, group->root),
 		.beyond = NEW_ARRAY(uint64_t, links->vertex_count),
 		.ways = NEW_ARRAY(struct way, links->vertex_count),
 		.queue = NEW_ARRAY(uint32_t, links->vertex_count),
@@ -125,9 +125,9 @@ static struct tree build(const struct links *links, const struct tree_group *gro
 	return tree;
 }
 
-static size_t count_reached(const struct links *links, const struct tree_group *group)
+static size_t count_reached(const struct link_set *links, const struct tree_group *group)
 {
-	struct members members = links_members(links, group);
+	struct members members = link_set_members(links, group);
 
 	free(members.at);
 	return members.count;
@@ -135,22 +135,22 @@ static size_t count_reached(const struct links *links, const struct tree_group *
 
 struct tree tree_shortest(const struct topology *topology, const struct tree_group *group)
 {
-	struct links all = links_new(topology);
+	struct link_set all = link_set_new(topology);
 	size_t reachable = count_reached(&all, group);
-	struct links fast = links_copy(&all);
+	struct link_set fast = link_set_copy(&all);
 	uint64_t least_bps = all.fastest_bps;
 
 	do {
 		least_bps /= SLOW_FACTOR;
-		links_release(&fast);
-		fast = links_copy(&all);
-		links_close_below(&fast, least_bps);
+		link_set_release(&fast);
+		fast = link_set_copy(&all);
+		link_set_close_below(&fast, least_bps);
 	} while (count_reached(&fast, group) < reachable);
 
 	struct tree tree = build(&fast, group);
 
-	links_release(&fast);
-	links_release(&all);
+	link_set_release(&fast);
+	link_set_release(&all);
 	return tree;
 }
 
@@ -177,9 +177,9 @@ bool tree_quad_branch(const struct topology *topology, const struct tree_group *
 	if (!mesh_recognise(topology, &mesh))
 		return false;
 
-	struct links links = links_new(topology);
+	struct link_set links = link_set_new(topology);
 
-	links_close_rails(&links);
+	link_set_close_rails(&links);
 	for (uint32_t end = 0; end < topology->end_count; end++) {
 		if (!links.open[link_out(end)])
 			continue;
@@ -189,10 +189,10 @@ bool tree_quad_branch(const struct topology *topology, const struct tree_group *
 		int far = quadrant_of(root, mesh.places[topology_peer(topology, end)]);
 
 		if (near != far && near != 0 && far != 0)
-			links_close_end(&links, end);
+			link_set_close_end(&links, end);
 	}
 	*tree = build(&links, group);
-	links_release(&links);
+	link_set_release(&links);
 	free(mesh.places);
 	return true;
 }

@@ -1,4 +1,4 @@
-#include "tree/links.h"
+#include "tree/link_set.h"
 
 #include <string.h>
 
@@ -7,9 +7,9 @@
 /* A port that doesn't tell its rate is taken to have at least this, as it does in the lab. */
 #define UNKNOWN_RATE_BPS UINT64_C(10000000000)
 
-struct links links_new(const struct topology *topology)
+struct link_set link_set_new(const struct topology *topology)
 {
-	struct links links = {
+	struct link_set links = {
 		.topology = topology,
 		.vertex_count = topology->node_count + topology->segment_count,
 		.open = NEW_ARRAY(bool, 2 * topology->end_count),
@@ -25,65 +25,66 @@ struct links links_new(const struct topology *topology)
 	return links;
 }
 
-struct links links_copy(const struct links *links)
+struct link_set link_set_copy(const struct link_set *links)
 {
-	struct links copy = *links;
+	struct link_set copy = *links;
 
 	copy.open = memory_copy(links->open, 2 * links->topology->end_count);
 	return copy;
 }
 
-void links_release(struct links *links)
+void link_set_release(struct link_set *links)
 {
 	free(links->open);
 }
 
-void links_close_end(struct links *links, uint32_t end)
+void link_set_close_end(struct link_set *links, uint32_t end)
 {
 	links->open[link_out(end)] = false;
 	links->open[link_in(end)] = false;
 }
 
-void links_close_rails(struct links *links)
+void link_set_close_rails(struct link_set *links)
 {
 	for (uint32_t end = 0; end < links->topology->end_count; end++)
 		if (topology_is_rail(links->topology, links->topology->ends[end].segment))
-			links_close_end(links, end);
+			link_set_close_end(links, end);
 }
 
-uint64_t links_rate(const struct links *links, uint32_t end)
+uint64_t link_set_rate(const struct link_set *links, uint32_t end)
 {
 	uint64_t rate_bps = links->topology->ends[end].rate_bps;
 
 	return rate_bps != 0 ? rate_bps : links->fastest_bps;
 }
 
-void links_close_below(struct links *links, uint64_t rate_bps)
+void link_set_close_below(struct link_set *links, uint64_t rate_bps)
 {
 	for (uint32_t end = 0; end < links->topology->end_count; end++)
-		if (links_rate(links, end) < rate_bps)
-			links_close_end(links, end);
+		if (link_set_rate(links, end) < rate_bps)
+			link_set_close_end(links, end);
 }
 
 /* Rates within a tenth of each other are one class, which bounds the number of classes. */
-uint64_t links_next_rate(const struct links *links, uint64_t rate_bps)
+uint64_t link_set_next_rate(const struct link_set *links, uint64_t rate_bps)
 {
 	uint64_t top_bps = 0;
 
 	for (uint32_t end = 0; end < links->topology->end_count; end++)
-		if (links_rate(links, end) < rate_bps)
-			top_bps = MAX(top_bps, links_rate(links, end));
+		if (link_set_rate(links, end) < rate_bps)
+			top_bps = MAX(top_bps, link_set_rate(links, end));
 
 	uint64_t next_bps = top_bps;
 
 	for (uint32_t end = 0; end < links->topology->end_count; end++)
-		if (links_rate(links, end) >= top_bps - top_bps / 10)
-			next_bps = MIN(next_bps, links_rate(links, end));
+		if (link_set_rate(links, end) >= top_bps - top_bps / 10)
+			next_bps = MIN(next_bps, link_set_rate(links, end));
 	return next_bps;
 }
 
 /* Fills `order` with the vertices as it reaches them, and returns how many. */
-static size_t search(const struct links *links, uint32_t from, uint32_t *distances, uint32_t *order)
+static size_t search(const struct link_set *links, uint32_t from, uint32_t *distances,
+		     uint32_t *order)
 {
 	size_t count = 1;
 
@@ -107,7 +108,7 @@ static size_t search(const struct links *links, uint32_t from, uint32_t *distanc
 	return count;
 }
 
-uint32_t *links_distances(const struct links *links, uint32_t from)
+uint32_t *link_set_distances(const struct link_set *links, uint32_t from)
 {
 	uint32_t *distances = NEW_ARRAY(uint32_t, links->vertex_count);
 	uint32_t *order = NEW_ARRAY(uint32_t, links->vertex_count);
@@ -117,7 +118,7 @@ uint32_t *links_distances(const struct links *links, uint32_t from)
 	return distances;
 }
 
-struct members links_members(const struct links *links, const struct tree_group *group)
+struct members link_set_members(const struct link_set *links, const struct tree_group *group)
 {
 	struct members members = {group->root, NEW_ARRAY(uint32_t, links->vertex_count), 0};
 	uint32_t *distances = NEW_ARRAY(uint32_t, links->vertex_count);
