@@ -12,7 +12,6 @@
 
 /* A changed byte costs one piece on the wire, and the list of a file's pieces is at most 512 KB. */
 #define PIECE_SIZE_MIN ((uint64_t)64 * 1024)
-#define PIECES_MAX 32768
 
 static struct digest canonical(XXH128_hash_t hash)
 {

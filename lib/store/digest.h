@@ -11,6 +11,7 @@
 
 /* Small enough to stay in the processor's cache between reading, hashing and writing. */
 #define CHUNK_SIZE ((size_t)256 * 1024)
+#define PIECES_MAX 32768 /* of one file */
 
 struct digest {
 	uint8_t bytes[16];

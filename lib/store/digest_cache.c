@@ -15,6 +15,10 @@
 #define INODE_RUN 32
 /* The tick of a file system that keeps whole seconds, at worst. */
 #define COARSE_TICK_NS (2 * SECOND_NS)
+#define SETTLING_TICKS_MAX 8
+/* After the table come slots for lists of pieces. Smaller files are read again at little cost. */
+#define LIST_SLOTS 1024
+#define LISTED_PIECES_MIN 256
 
 struct record {
 	uint64_t file;	/* a hash of device and inode; 0 in a free record */
@@ -71,6 +75,17 @@ bool stamp_is_settled(const struct stamp *stamp)
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	return nanoseconds(now) >
 	       stamp->ctime_ns + (stamp->ctime_ns % SECOND_NS == 0 ? COARSE_TICK_NS : 0);
+}
+
+void stamp_await_settled(const struct stamp *stamp)
+{
+	struct timespec tick;
+
+	if (stamp_is_settled(stamp) || stamp->ctime_ns % SECOND_NS == 0)
+		return;
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	for (int i = 0; i < SETTLING_TICKS_MAX && !stamp_is_settled(stamp); i++)
+		nanosleep(&tick, NULL);
 }
 
 static uint64_t hash(const void *data, size_t length)
@@ -163,6 +178,42 @@ void digest_cache_put(struct digest_cache *cache, const struct stamp *stamp,
 {
 	*find_record(cache, stamp) = record_of(stamp, digest);
 	cache->dirty = true;
+}
+
+static uint64_t list_offset(const struct digest *digest)
+{
+	return sizeof(struct record) * PAGE_RECORDS * PAGE_COUNT +
+	       hash(digest, sizeof(*digest)) % LIST_SLOTS * PIECES_MAX * sizeof(*digest);
+}
+
+void digest_cache_put_pieces(struct digest_cache *cache, const struct hasher *hasher)
+{
+	uint64_t count = piece_count(hasher->file_size);
+
+	if (count < LISTED_PIECES_MIN)
+		return;
+
+	struct digest digest = hasher_end(hasher);
+
+	(void)write_at(cache->fd, hasher->pieces, count * sizeof(digest), list_offset(&digest));
+}
+
+/* A file's digest is that of its list, so a list proves itself. */
+bool digest_cache_find_pieces(struct digest_cache *cache, const struct stamp *stamp,
+			      struct hasher *hasher)
+{
+	uint64_t count = piece_count(stamp->size);
+	struct digest digest;
+
+	if (count < LISTED_PIECES_MIN || !digest_cache_find(cache, stamp, &digest))
+		return false;
+	hasher_begin(hasher, stamp->size);
+	if (!read_at(cache->fd, hasher->pieces, count * sizeof(digest), list_offset(&digest)))
+		return false;
+
+	struct digest of_list = hasher_end(hasher);
+
+	return digest_equal(&of_list, &digest);
 }
 
 void digest_cache_close(struct digest_cache *cache)

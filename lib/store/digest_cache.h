@@ -27,6 +27,8 @@ bool stamp_holds(const struct stamp *stamp, int fd);
  * the last. Ask before reading a file whose digest is to be kept.
  */
 bool stamp_is_settled(const struct stamp *stamp);
+/* Waits a few milliseconds at most, until that is so on a file system with fine times. */
+void stamp_await_settled(const struct stamp *stamp);
 
 struct digest_cache;
 
@@ -36,6 +38,11 @@ bool digest_cache_find(struct digest_cache *cache, const struct stamp *stamp,
 		       struct digest *digest);
 void digest_cache_put(struct digest_cache *cache, const struct stamp *stamp,
 		      const struct digest *digest);
+/* Keeps the digests of the pieces of a large file that the hasher has seen. */
+void digest_cache_put_pieces(struct digest_cache *cache, const struct hasher *hasher);
+/* Begins the hasher as if it had read this file, if the digests of its pieces are kept. */
+bool digest_cache_find_pieces(struct digest_cache *cache, const struct stamp *stamp,
+			      struct hasher *hasher);
 /* Lets other handles see what was put. */
 void digest_cache_flush(struct digest_cache *cache);
 void digest_cache_close(struct digest_cache *cache);

@@ -108,6 +108,8 @@ static bool take_digest(struct intake *intake, const struct slice *slice, const 
 	content->known = right;
 	if (!right)
 		intake_lack(intake, index);
+	else if (intake->parcel.manifest.series.id == 0)
+		digest_cache_put_pieces(intake->cache, &intake->hasher);
 	return stage_close(intake, right && parcel_has_file(&intake->parcel, index), error);
 }
 
@@ -187,10 +189,17 @@ static bool receive_read(struct receiver *receiver, uint64_t offset, uint8_t *da
 
 static bool complete_files(struct intake *intake, struct error *error)
 {
-	for (uint32_t i = 0; i < intake->parcel.manifest.count; i++)
-		if (intake_entry(intake, i)->kind == ENTRY_FILE && !intake->slots[i].verified &&
-		    !intake->slots[i].kept && !stage_complete(intake, i, error))
+	for (uint32_t i = 0; i < intake->parcel.manifest.count; i++) {
+		struct stat old;
+
+		if (intake_entry(intake, i)->kind != ENTRY_FILE || intake->slots[i].verified)
+			continue;
+		/* Its pieces may have come only for the sake of other receivers. */
+		if (parcel_sends(&intake->parcel, i) && !survey_old_file(intake, i, &old, error))
 			return false;
+		if (!intake->slots[i].kept && !stage_complete(intake, i, error))
+			return false;
+	}
 	return true;
 }
 

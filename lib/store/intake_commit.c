@@ -235,6 +235,16 @@ static bool adjust(struct intake *intake, uint32_t index, struct error *error)
 	return ok || intake_fail(intake, "set the mode and time of", index, error);
 }
 
+static bool is_to_adjust(const struct intake *intake, uint32_t index)
+{
+	const struct entry *entry = intake_entry(intake, index);
+
+	if (intake->slots[index].kept)
+		return intake->slots[index].adjustable;
+	return entry_is_folder(entry) ||
+	       (entry->kind == ENTRY_FILE && (intake_rights(intake, index).mode & S_IRUSR) == 0);
+}
+
 /* Contents first, since a folder's mode may lock them in. */
 static bool adjust_all(struct intake *intake, struct error *error)
 {
@@ -243,8 +253,7 @@ static bool adjust_all(struct intake *intake, struct error *error)
 		const struct slot *slot = &intake->slots[i];
 		const struct content *content = &intake->parcel.contents[i];
 
-		if ((slot->kept ? slot->adjustable : entry_is_folder(entry)) &&
-		    !adjust(intake, i, error))
+		if (is_to_adjust(intake, i) && !adjust(intake, i, error))
 			return false;
 		if (content->known && (!slot->kept || slot->adjustable))
 			digest_cache_put(intake->cache, &entry->stamp, &content->digest);

@@ -151,6 +151,7 @@ static bool finish_file(struct intake *intake, uint32_t index, int fd)
 
 	/* The time always differs and the rest seldom does, so this order takes one fstat(). */
 	rights.mtime.tv_nsec = UTIME_OMIT;
+	rights.mode |= S_IRUSR; /* for repairs and the sync, until it has its name */
 	if (futimens(fd, times) != 0 || fstat(fd, &status) != 0 ||
 	    !rights_apply(&rights, fd, &status))
 		return false;
@@ -246,13 +247,28 @@ static bool fill_pieces(struct intake *intake, uint32_t index, struct error *err
 	return ok;
 }
 
+/* Another transfer may have been quicker to take it, and another leftover may have its name. */
+static bool is_what_was_salvaged(struct intake *intake, uint32_t index)
+{
+	struct stat status;
+
+	if (!intake->slots[index].reused || fstat(intake->writing.fd, &status) != 0)
+		return false;
+
+	const struct stamp *verified = &intake_entry(intake, index)->stamp;
+	struct stamp taken = stamp_of(&status);
+
+	taken.ctime_ns = verified->ctime_ns; /* taking it has moved that */
+	return stamp_equal(&taken, verified);
+}
+
 bool stage_complete(struct intake *intake, uint32_t index, struct error *error)
 {
 	const struct slot *slot = &intake->slots[index];
 
 	if (!stage_open(intake, index, error))
 		return false;
-	if (slot->salvage && !slot->reused) /* another transfer was quicker */
+	if (slot->salvage && !is_what_was_salvaged(intake, index))
 		intake_lack(intake, index);
 	else if (!slot->salvage && !parcel_has_file(&intake->parcel, index) &&
 		 !fill_pieces(intake, index, error))

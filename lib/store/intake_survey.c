@@ -121,16 +121,28 @@ static bool has_content(struct intake *intake, struct cursor *cursor, uint32_t i
 	if (!ok)
 		return false;
 	digest = hasher_end(&intake->hasher);
-	if (settled)
+	if (settled) {
 		digest_cache_put(intake->cache, &stamp, &digest);
+		digest_cache_put_pieces(intake->cache, &intake->hasher);
+	}
 	return digest_equal(&digest, &content->digest);
+}
+
+/* A file that its owner may not read can't be opened to set its mode and time. */
+static bool can_keep(const struct intake *intake, uint32_t index, const struct stat *old)
+{
+	struct rights rights = intake_rights(intake, index);
+
+	rights.group = ANY_GROUP;
+	return (old->st_mode & S_IRUSR) != 0 || rights_hold(&rights, old);
 }
 
 bool survey_old_file(struct intake *intake, uint32_t index, struct stat *old, struct error *error)
 {
 	if (!survey_entry(intake, index, old, error))
 		return false;
-	intake->slots[index].kept = has_content(intake, &intake->final, index, old);
+	intake->slots[index].kept =
+		can_keep(intake, index, old) && has_content(intake, &intake->final, index, old);
 	if (intake->slots[index].kept)
 		intake_entry(intake, index)->stamp = stamp_of(old);
 	return true;
@@ -143,12 +155,33 @@ bool survey_has_piece(struct intake *intake, uint32_t index, int fd, uint64_t pi
 			    &intake->parcel.contents[index].pieces[piece]);
 }
 
-static void survey_pieces(struct intake *intake, uint32_t index, struct stage *leftover)
+/* The cache only spares a reading here: each piece is hashed when it is copied. */
+static bool find_listed_pieces(struct intake *intake, uint32_t index, const struct stat *old,
+			       struct range_set *found)
+{
+	uint64_t size = intake_entry(intake, index)->size;
+	struct stamp stamp = stamp_of(old);
+
+	if (piece_size(stamp.size) != piece_size(size) ||
+	    !digest_cache_find_pieces(intake->cache, &stamp, &intake->hasher))
+		return false;
+	for (uint64_t nth = 0; nth < piece_count(MIN(size, stamp.size)); nth++)
+		if (digest_equal(&intake->hasher.pieces[nth],
+				 &intake->parcel.contents[index].pieces[nth]))
+			range_set_add(found, nth, nth + 1);
+	return true;
+}
+
+static void survey_pieces(struct intake *intake, uint32_t index, const struct stat *old_status,
+			  struct stage *leftover)
 {
 	const struct entry *entry = intake_entry(intake, index);
 	struct range pieces = entry_pieces(entry);
 	int left = leftover != NULL ? cursor_open_to_read(&leftover->cursor, index) : -1;
-	int old = cursor_open_to_read(&intake->final, index);
+	struct range_set in_old = {0};
+	int old = find_listed_pieces(intake, index, old_status, &in_old)
+			  ? -1
+			  : cursor_open_to_read(&intake->final, index);
 	struct read_behind left_behind = read_behind_begin(left, entry->size);
 	struct read_behind old_behind = read_behind_begin(old, entry->size);
 
@@ -157,6 +190,7 @@ static void survey_pieces(struct intake *intake, uint32_t index, struct stage *l
 		uint64_t nth = piece - pieces.start;
 
 		if (!parcel_has_piece(&intake->parcel, piece) &&
+		    !range_set_covers(&in_old, nth, nth + 1) &&
 		    !survey_has_piece(intake, index, left, nth) &&
 		    !survey_has_piece(intake, index, old, nth))
 			range_set_add(&intake->answer.lacking, piece, piece + 1);
@@ -167,6 +201,7 @@ static void survey_pieces(struct intake *intake, uint32_t index, struct stage *l
 	read_behind_end(&old_behind, old);
 	close_fd(&left);
 	close_fd(&old);
+	range_set_release(&in_old);
 }
 
 /* Whether more digests could show that a copy is right, or that parts of it are. */
@@ -208,10 +243,11 @@ static bool survey_file(struct intake *intake, uint32_t index, uint64_t *room, s
 
 	if (leftover != NULL && has_content(intake, &leftover->cursor, index, &left)) {
 		intake->slots[index].salvage = true;
+		intake_entry(intake, index)->stamp = stamp_of(&left);
 		return true;
 	}
 	if (content->pieces != NULL) {
-		survey_pieces(intake, index, leftover);
+		survey_pieces(intake, index, &old, leftover);
 	} else if (may_help(intake, index, &old) ||
 		   (leftover != NULL && may_help(intake, index, &left))) {
 		range_set_add(&intake->answer.unsure, index, (uint64_t)index + 1);

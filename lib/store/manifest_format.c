@@ -11,7 +11,8 @@ static void encode_entry(const struct entry *entry, uint32_t index, struct write
 	write_string(writer, entry->name);
 	write_number(writer, entry->mode);
 	write_number(writer, (uint64_t)entry->mtime.tv_sec);
-	write_number(writer, (uint64_t)entry->mtime.tv_nsec);
+	/* In a fixed width, or the length of a parcel, and so a lab's run, would vary with it. */
+	write_u32(writer, (uint32_t)entry->mtime.tv_nsec);
 	if (entry->kind == ENTRY_LINK)
 		write_string(writer, entry->target);
 	if (entry->kind == ENTRY_FILE) {
@@ -76,7 +77,7 @@ static bool decode_entry(struct manifest *manifest, struct reader *reader, struc
 	read_string(reader, name, sizeof(name));
 	entry.mode = (uint16_t)read_number(reader, PERMISSIONS);
 	entry.mtime.tv_sec = (time_t)read_number(reader, UINT64_MAX);
-	entry.mtime.tv_nsec = (long)read_number(reader, SECOND_NS - 1);
+	entry.mtime.tv_nsec = read_u32(reader);
 	if (entry.kind == ENTRY_LINK) {
 		read_string(reader, target, sizeof(target));
 		entry.target = target;
@@ -85,7 +86,8 @@ static bool decode_entry(struct manifest *manifest, struct reader *reader, struc
 		entry.size = read_number(reader, FILE_SIZE_MAX);
 		entry.stored = entry.size - read_number(reader, entry.size);
 	}
-	if (reader->failed || !comes_next(manifest, &entry))
+	if (reader->failed || (uint64_t)entry.mtime.tv_nsec >= SECOND_NS ||
+	    !comes_next(manifest, &entry))
 		return malformed(error);
 	if (entry.kind == ENTRY_LINK && !link_stays_inside(manifest, &entry))
 		return error_set(error, "the link \"%s\" leaves what is sent", name);

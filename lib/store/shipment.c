@@ -81,6 +81,17 @@ void shipment_free(struct shipment *shipment)
 	free(shipment);
 }
 
+void shipment_await_settled(const struct shipment *shipment)
+{
+	const struct manifest *manifest = &shipment->parcel.manifest;
+	const struct stamp *newest = &manifest->entries[0].stamp;
+
+	for (uint32_t i = 1; i < manifest->count; i++)
+		if (manifest->entries[i].stamp.ctime_ns > newest->ctime_ns)
+			newest = &manifest->entries[i].stamp;
+	stamp_await_settled(newest);
+}
+
 /* Without a list of its pieces, a file can only be verified whole. */
 static bool goes_whole(const struct shipment *shipment, const struct answer *needs, uint32_t index)
 {

@@ -35,6 +35,9 @@ struct shipment *shipment_new(int agent, const char *state, bool dry_run,
 			      const atomic_bool *cancelled, struct error *error);
 void shipment_free(struct shipment *shipment);
 
+/* Makes what later shipments know of new files independent of how soon this one began. */
+void shipment_await_settled(const struct shipment *shipment);
+
 /* Plans the next round, from the needs of all receivers together. */
 bool shipment_plan(struct shipment *shipment, const struct answer *needs, struct error *error);
 /* Turns a receiver's needs into the pieces that would be sent for it alone. */

@@ -31,6 +31,7 @@ static bool learn_digest(struct shipment *shipment, uint32_t index, struct error
 	struct content *content = &shipment->parcel.contents[index];
 	struct digest digest = hasher_end(&shipment->hasher);
 
+	digest_cache_put_pieces(shipment->cache, &shipment->hasher);
 	if (content->known && digest_equal(&digest, &content->digest))
 		return true;
 	if (shipment->settled && content->pieces == NULL)
@@ -62,7 +63,9 @@ static bool hash_file(struct shipment *shipment, uint32_t index, int fd, struct 
 
 	shipment->settled = stamp_is_settled(&entry->stamp);
 
-	bool was_read = hasher_read_file(&shipment->hasher, fd, entry->size, shipment->cancelled);
+	bool was_read =
+		digest_cache_find_pieces(shipment->cache, &entry->stamp, &shipment->hasher) ||
+		hasher_read_file(&shipment->hasher, fd, entry->size, shipment->cancelled);
 
 	if (!check_read(shipment, index, fd, was_read, error) ||
 	    !learn_digest(shipment, index, error))

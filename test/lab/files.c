@@ -134,6 +134,38 @@ static void each_receiver_is_told_apart_and_the_union_is_sent_once(void **state)
 	assert_int_equal(json_integer_value(of_all(scene, "moved_bytes")), 0);
 }
 
+static void pieces_sent_for_another_receiver_copy_nothing(void **state)
+{
+	struct scene *scene = begin(state);
+
+	shell("mkdir d; fill d/a 4000000; fill d/b 200000; for n in n2 n3; do cp -a d $n; done\n"
+	      "spoil n2/d/b 0 9; spoil n3/d/a 0 9");
+
+	uint64_t before = process_io("wchar");
+
+	run(scene, EXIT_WORKED, "cast d --to n2,n3 --json");
+	assert_in_range(process_io("wchar") - before, 4000000, 5000000);
+	shell("same d n2/d; same d n3/d");
+}
+
+static void a_files_time_has_no_bearing_on_a_run(void **state)
+{
+	static const char *const times[] = {"000000001", "999999999"};
+	double seconds[ARRAY_SIZE(times)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		struct scene *scene = begin(state);
+
+		shell("fill f 100000; touch -d @1700000000.%s f", times[i]);
+		run(scene, EXIT_WORKED, "cast f --json");
+		seconds[i] = json_real_value(of_all(scene, "seconds"));
+		/* However new the file was, its digest has been kept. */
+		run(scene, EXIT_WORKED, "cast f --json");
+		seconds[i] += json_real_value(of_all(scene, "seconds"));
+	}
+	assert_true(seconds[0] > 0 && seconds[0] == seconds[1]);
+}
+
 static void one_receivers_refusal_does_not_stop_the_others(void **state)
 {
 	struct scene *scene = begin(state);
@@ -227,6 +259,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_tree_is_repaired_from_files_that_receivers_have_closed),
 		TEST(each_receiver_is_told_apart_and_the_union_is_sent_once),
+		TEST(pieces_sent_for_another_receiver_copy_nothing),
+		TEST(a_files_time_has_no_bearing_on_a_run),
 		TEST(one_receivers_refusal_does_not_stop_the_others),
 		TEST(a_receiver_that_restarts_joins_again_and_keeps_what_it_had),
 		TEST(a_killed_sender_leaves_old_files_and_a_rerun_resumes),

@@ -55,6 +55,20 @@ void let_files_settle(void)
 	nanosleep(&tick, NULL);
 }
 
+uint64_t process_io(const char *key)
+{
+	FILE *io = fopen("/proc/self/io", "re");
+	char line[64];
+
+	if (io == NULL)
+		skip();
+	do
+		assert_non_null(fgets(line, sizeof(line), io));
+	while (strncmp(line, key, strlen(key)) != 0);
+	assert_int_equal(fclose(io), 0);
+	return strtoull(line + strlen(key) + 1, NULL, 10);
+}
+
 /* Root would pass where a daemon's usual user is stopped by a mode. */
 static void drop_privileges(void)
 {

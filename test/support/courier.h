@@ -55,3 +55,6 @@ void courier_expect_error(struct courier *courier, struct selection selection, c
 void shell(const char *format, ...) PRINTF_LIKE(1);
 /* Waits for the file system's clock to tick, so that digests of what exists now can be kept. */
 void let_files_settle(void);
+/* The bytes that this process has read ("rchar") or written ("wchar"). Skips the test if unknown.
+ */
+uint64_t process_io(const char *key);

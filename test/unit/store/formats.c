@@ -69,11 +69,11 @@ static void replace(char **text, const char *by)
 static void version_1_of_the_head_stays_as_it_is(void **state UNUSED)
 {
 	static const char head[] = "\5"
-				   "\0\0\0\1w\xed\3\0\0"
-				   "\1\0\0\1d\0\0\0"
-				   "\2\0\0\1a\0\0\0\x09\0"
-				   "\2\1\0\1b\0\0\0\xc0\x9a\x0c\xc0\x9a\x0c"
-				   "\3\2\0\1l\0\0\0\0\4../d"
+				   "\0\0\0\1w\xed\3\0\0\0\0\0"
+				   "\1\0\0\1d\0\0\0\0\0\0"
+				   "\2\0\0\1a\0\0\0\0\0\0\x09\0"
+				   "\2\1\0\1b\0\0\0\0\0\0\xc0\x9a\x0c\xc0\x9a\x0c"
+				   "\3\2\0\1l\0\0\0\0\0\0\0\4../d"
 				   "\1\4\1\0\0\0"
 				   "\0\0\1\0\4\0";
 	struct parcel parcel;

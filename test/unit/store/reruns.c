@@ -1,6 +1,5 @@
 /* What moves when a receiver has some of it, and what is left when a delivery goes wrong. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "store/staging.h"
 #include "support/courier.h"
@@ -9,18 +8,6 @@
 
 #define PIECE UINT64_C(65536)
 #define MEGABYTE UINT64_C(1000000)
-
-static uint64_t bytes_read_by_this_process(void)
-{
-	FILE *io = fopen("/proc/self/io", "re");
-	char line[64];
-
-	if (io == NULL)
-		skip();
-	assert_non_null(fgets(line, sizeof(line), io));
-	assert_int_equal(fclose(io), 0);
-	return strtoull(line + strlen("rchar:"), NULL, 10);
-}
 
 static void an_unchanged_tree_is_neither_sent_nor_read(void **state)
 {
@@ -34,10 +21,10 @@ static void an_unchanged_tree_is_neither_sent_nor_read(void **state)
 	let_files_settle();
 	SEND(PATHS("d"));
 
-	uint64_t before = bytes_read_by_this_process();
+	uint64_t before = process_io("rchar");
 
 	SEND(PATHS("d"));
-	assert_in_range(bytes_read_by_this_process() - before, 0, MEGABYTE / 10);
+	assert_in_range(process_io("rchar") - before, 0, MEGABYTE / 10);
 	assert_int_equal(courier->rounds, 1);
 	assert_int_equal(courier->sent, 0);
 	assert_false(courier->changed);
@@ -90,6 +77,33 @@ static void only_changed_pieces_move(void **state)
 	shell("same f inbox/f; truncate -s 1000000 f");
 	SEND(PATHS("f"));
 	assert_int_equal(courier->sent, 0);
+	shell("same f inbox/f");
+}
+
+static void a_large_file_is_compared_without_reading_what_is_known(void **state)
+{
+	struct courier *courier = *state;
+	const uint64_t size = 256 * PIECE;
+
+	shell("fill f %" PRIu64, size);
+	let_files_settle();
+	SEND(PATHS("f"));
+	shell("spoil f 70000 9; echo >>f");
+	let_files_settle();
+	courier->dry_run = true;
+	/* The sender reads its new version once, and the receiver never reads its old one. */
+	for (uint64_t reads = 2; reads-- > 0;) {
+		uint64_t before = process_io("rchar");
+
+		SEND(PATHS("f"));
+		assert_int_equal(courier->sent, PIECE + 1);
+		assert_in_range(process_io("rchar") - before, reads * size,
+				reads * size + MEGABYTE);
+	}
+	courier->dry_run = false;
+	shell("truncate -s 256M receiver-state/*; truncate -s 1G receiver-state/*");
+	SEND(PATHS("f"));
+	assert_int_equal(courier->sent, PIECE + 1);
 	shell("same f inbox/f");
 }
 
@@ -260,6 +274,7 @@ int main(void)
 		COURIER_TEST(a_change_that_keeps_size_and_time_is_seen_at_either_end),
 		COURIER_TEST(equal_content_keeps_its_file_and_gets_its_time_and_mode),
 		COURIER_TEST(only_changed_pieces_move),
+		COURIER_TEST(a_large_file_is_compared_without_reading_what_is_known),
 		COURIER_TEST(a_dry_run_counts_and_touches_nothing),
 		COURIER_TEST(an_interrupted_delivery_resumes_though_the_list_has_changed),
 		COURIER_TEST(what_was_staged_is_verified_before_it_is_used),

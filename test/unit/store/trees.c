@@ -177,6 +177,24 @@ static void nothing_is_deleted_to_make_way(void **state)
 	shell("[ -f inbox/d/extra ]; cmp d/a/f inbox/d/a/f");
 }
 
+/* A system's image has some, such as /etc/shadow. */
+static void files_that_their_owner_may_not_read_arrive_and_change(void **state)
+{
+	struct courier *courier = *state;
+
+	courier->inbox.mode = 0;
+	courier->inbox.skip_sync = false;
+	courier->mishap_at =
+		UINT32_MAX; /* so no repairs: once it has its name, another node gives them */
+	shell("mkdir d; fill d/a 300000; fill d/b 9");
+	SEND(PATHS("d"));
+	SEND(PATHS("d"));
+	assert_false(courier->changed);
+	shell("touch d/a; fill d/b 9");
+	SEND(PATHS("d"));
+	shell("[ $(find inbox/d -perm 0 | wc -l) = 2 ]; chmod 644 inbox/d/*; diff -r d inbox/d");
+}
+
 static void the_inbox_mode_overrides_modes(void **state)
 {
 	struct courier *courier = *state;
@@ -246,6 +264,7 @@ int main(void)
 		COURIER_TEST(a_pull_reads_nothing_outside_the_inbox),
 		COURIER_TEST(a_puller_takes_only_what_it_asked_for),
 		COURIER_TEST(nothing_is_deleted_to_make_way),
+		COURIER_TEST(files_that_their_owner_may_not_read_arrive_and_change),
 		COURIER_TEST(the_inbox_mode_overrides_modes),
 		COURIER_TEST(depth_and_length_have_limits),
 		COURIER_TEST(input_of_any_length_arrives),
