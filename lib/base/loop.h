@@ -17,6 +17,7 @@ struct loop {
 	struct log *log;
 	struct random random;
 	struct counters counters;
+	uint64_t busy_ns; /* spent in passes that had work; 0 where computing takes no time */
 	struct meter meter;
 };
 

@@ -97,6 +97,8 @@ static void run_pass(struct poller *poller)
 	bool ran = reactor_run(&poller->reactor) > 0;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
 
+	if (received || ran)
+		poller->loop.busy_ns += clock_now_ns() - now_ns;
 	/* A lone timer, such as a hello's, is no reason to spin. */
 	if (received || (ran && timers_next_ns(poller->loop.timers) < now_ns + RING_SPIN_NS))
 		poller->worked_ns = now_ns;

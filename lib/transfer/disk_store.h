@@ -12,7 +12,11 @@ struct disk_store {
 	/* The disk executor's alone, but for `error` once a failure has been posted. */
 	bool failed;
 	struct error error;
-	uint64_t blocked_ns; /* spent in calls that had to wait, rather than compute */
+	_Atomic uint64_t blocked_ns; /* spent in calls that had to wait, rather than compute */
+	/* The lcore's alone. */
+	unsigned int pending;
+	uint64_t pending_since_ns;
+	uint64_t occupied_ns; /* with some call pending */
 };
 
 /* Sets the cast store's `read` and `write`. The caller sets all other callbacks. */
@@ -21,8 +25,24 @@ void disk_store_init(struct disk_store *store, struct transfer *transfer);
 /* Brackets other work on the disk executor that counts towards `blocked_ns`. */
 struct disk_watch {
 	uint64_t began_ns;
+	uint64_t computed_ns;
 	long waits;
 };
 
 struct disk_watch disk_watch_begin(void);
 void disk_watch_end(struct disk_store *store, struct disk_watch watch);
+/* Likewise on the lcore, for `occupied_ns`. */
+void disk_store_occupy(struct disk_store *store);
+void disk_store_vacate(struct disk_store *store);
+
+/* A node's sums of time at one moment. */
+struct effort {
+	uint64_t now_ns;
+	uint64_t blocked_ns;
+	uint64_t occupied_ns;
+	uint64_t lcore_ns;
+};
+
+struct effort disk_store_effort(const struct disk_store *store);
+/* What has kept this end of the transfer at full stretch since then. */
+enum strain disk_store_strain(const struct disk_store *store, struct effort since);

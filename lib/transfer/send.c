@@ -7,6 +7,7 @@
 #include "store/file.h"
 #include "transfer/description.h"
 #include "transfer/disk_store.h"
+#include "transfer/pace_account.h"
 #include "transfer/report.h"
 #include "transfer/tally.h"
 
@@ -30,12 +31,9 @@ struct sending {
 	struct cast *cast;
 	unsigned int awaited; /* of the cast's `done` and its release of the source */
 	struct description description;
-	uint64_t round_began_ns;
 	uint64_t earlier_bytes; /* of a pipe's segments */
-	/* Sums over the rounds with data. */
-	uint64_t moving_ns;
-	uint64_t source_wait_ns;
-	uint64_t sink_wait_ns;
+	bool has_moved;		/* some round had data */
+	struct pace_account pace;
 };
 
 static void go_on(struct transfer *transfer);
@@ -56,11 +54,15 @@ static bool read_source(struct disk_store *source, struct cast_io *io)
 static void load(struct transfer *transfer)
 {
 	struct sending *sending = sending_of(transfer);
+	struct disk_watch watch = disk_watch_begin();
 
 	sending->shipment =
 		shipment_new(sending->request.agent, transfer->transfers->setup.state,
 			     sending->request.dry_run, &sending->cancelled, &sending->source.error);
+	disk_watch_end(&sending->source, watch);
 	sending->source.failed = sending->shipment == NULL;
+	if (!sending->source.failed && transfer->transfers->setup.simulated)
+		shipment_await_settled(sending->shipment);
 	sending->is_planned = true;
 	sending->rounds = 0;
 }
@@ -68,9 +70,11 @@ static void load(struct transfer *transfer)
 static void plan(struct transfer *transfer)
 {
 	struct sending *sending = sending_of(transfer);
+	struct disk_watch watch = disk_watch_begin();
 
 	sending->source.failed =
 		!shipment_plan(sending->shipment, &sending->tally.needs, &sending->source.error);
+	disk_watch_end(&sending->source, watch);
 	sending->is_planned = true;
 }
 
@@ -79,6 +83,7 @@ static void review(struct transfer *transfer)
 	struct sending *sending = sending_of(transfer);
 
 	tally_review(&sending->tally, sending->shipment);
+	pace_charge_round(&sending->pace, sending->tally.strain);
 	sending->is_planned = false;
 }
 
@@ -95,25 +100,6 @@ static void end_manifest(struct transfer *transfer)
 
 /* ---- On the lcore ---- */
 
-/* A disk thread that holds the cast up without ever waiting itself is short of processor time. */
-static enum transfer_pace judge_pace(const struct sending *sending)
-{
-	bool simulated = sending->transfer.transfers->setup.simulated;
-	uint64_t notable_ns = sending->moving_ns / 4;
-
-	if (sending->tally.waited_for_disk)
-		return PACE_RECEIVER_DISK;
-	if (!simulated && sending->source_wait_ns > notable_ns &&
-	    sending->source.blocked_ns > 2 * notable_ns)
-		return PACE_SOURCE_DISK;
-	if (sending->source_wait_ns + sending->sink_wait_ns <= notable_ns)
-		return PACE_LINK;
-	if (!simulated)
-		return PACE_CPU;
-	return sending->source_wait_ns > sending->sink_wait_ns ? PACE_SOURCE_DISK
-							       : PACE_RECEIVER_DISK;
-}
-
 static const char *fault_of(const struct sending *sending)
 {
 	if (sending->cancelled)
@@ -127,7 +113,7 @@ static void conclude(struct sending *sending)
 	struct transfer_request request = sending->request;
 
 	report->elapsed_ns = transfer_elapsed_ns(&sending->transfer);
-	report->pace = judge_pace(sending);
+	report->pace = pace_verdict(&sending->pace);
 
 	struct transfer_report *packed = report_pack(report);
 
@@ -157,13 +143,11 @@ static void round_done(void *context, const struct cast_result *results,
 
 	sending->cast = NULL;
 	tally_take(&sending->tally, results);
+	pace_end_round(&sending->pace, &sending->source, progress);
 	if (!sending->description.comparing) {
-		if (sending->moving_ns == 0 || progress->route == CAST_BY_FALLBACK)
+		if (!sending->has_moved || progress->route == CAST_BY_FALLBACK)
 			sending->tally.report.route = progress->route;
-		sending->moving_ns +=
-			transfer_elapsed_ns(&sending->transfer) - sending->round_began_ns;
-		sending->source_wait_ns += progress->source_wait_ns;
-		sending->sink_wait_ns += progress->sink_wait_ns;
+		sending->has_moved = true;
 	}
 	end_round(sending);
 }
@@ -194,7 +178,7 @@ static void start_round(struct sending *sending)
 	describe_round(sending, &description);
 	sending->rounds++;
 	sending->awaited = 2;
-	sending->round_began_ns = transfer_elapsed_ns(&sending->transfer);
+	pace_begin_round(&sending->pace, &sending->source);
 	sending->cast = cast_start(transfers->casts,
 				   &(struct cast_request){
 					   .members = members,

@@ -9,9 +9,6 @@
 #include "transfer/disk_store.h"
 #include "transfer/pull.h"
 
-/* A shorter wait says nothing of the disk, and would only make the members' answers differ. */
-#define NOTABLE_WAIT_NS (20 * MILLISECOND_NS)
-
 struct sink {
 	struct transfer transfer;
 	struct disk_store disk;
@@ -21,7 +18,7 @@ struct sink {
 	atomic_bool cancelled;
 	struct description description;
 	char sender[NODE_NAME_SIZE];
-	uint64_t began_ns; /* on the host's clock, like the disk's waits */
+	struct effort at_start;
 	struct writer answer;
 	bool answered;
 	struct chore finishing;
@@ -51,8 +48,6 @@ static bool write_out(struct disk_store *disk, struct cast_io *io)
 {
 	struct sink *sink = sink_of(disk->transfer);
 
-	if (io->offset == 0)
-		sink->began_ns = clock_now_ns();
 	return sink->receiver->write(sink->receiver, io->data, io->length, &disk->error);
 }
 
@@ -66,9 +61,6 @@ static void conclude(struct transfer *transfer)
 			 sink->receiver->finish(sink->receiver, &sink->answer, &disk->error);
 	disk->failed = !sink->answered;
 	disk_watch_end(disk, watch);
-	write_u8(&sink->answer, !transfer->transfers->setup.simulated &&
-					disk->blocked_ns > NOTABLE_WAIT_NS &&
-					disk->blocked_ns > (clock_now_ns() - sink->began_ns) / 2);
 }
 
 static void answer(struct transfer *transfer)
@@ -78,6 +70,8 @@ static void answer(struct transfer *transfer)
 
 	if (sink->cast == NULL)
 		return;
+	write_u8(&sink->answer, disk_store_strain(&sink->disk, sink->at_start));
+	disk_store_vacate(&sink->disk);
 	if (sink->answered)
 		cast_sink_done(sink->cast, true, sink->answer.data, sink->answer.length);
 	else
@@ -88,6 +82,7 @@ static void finish(struct cast_store *store)
 {
 	struct sink *sink = sink_of_store(store);
 
+	disk_store_occupy(&sink->disk);
 	chore_start(&sink->finishing, &sink->transfer, conclude, answer);
 }
 
@@ -173,6 +168,7 @@ struct cast_store *sink_accept(void *context, struct cast *cast, const struct ca
 	sink->cast = cast;
 	(void)snprintf(sink->sender, sizeof(sink->sender), "%s", offer->sender);
 	disk_store_init(&sink->disk, &sink->transfer);
+	sink->at_start = disk_store_effort(&sink->disk);
 	sink->disk.read = read_back;
 	sink->disk.write = write_out;
 	sink->disk.store.finish = finish;

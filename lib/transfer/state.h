@@ -18,6 +18,13 @@ struct transfers {
 	struct timer expiry;
 };
 
+/* Of one end of a round. The greatest counts. */
+enum strain {
+	STRAIN_NONE,
+	STRAIN_CPU,
+	STRAIN_DISK,
+};
+
 /* Both are optional. */
 struct transfer_kind {
 	void (*cancel)(struct transfer *transfer, const char *cause);

@@ -121,7 +121,10 @@ static struct verdict judge(struct tally *tally, const struct shipment *shipment
 	struct range_set pieces = {0};
 
 	answer_decode(&answer, &shipment->parcel.manifest, &reader);
-	tally->waited_for_disk |= read_u8(&reader) != 0 && shipment->parcel.span_count > 0;
+
+	unsigned int strain = read_u8(&reader);
+
+	tally->strain = CLAMP(strain, tally->strain, STRAIN_DISK);
 	verdict.sound = reader_done(&reader);
 	verdict.complete = answer_needs_nothing(&answer);
 	verdict.changed = answer.changed;
@@ -154,6 +157,7 @@ void tally_review(struct tally *tally, const struct shipment *shipment)
 	struct verdict *verdicts = NEW_ARRAY(struct verdict, tally->answer_count);
 
 	tally->report.sent_bytes += sent;
+	tally->strain = STRAIN_NONE;
 	tally->needs.lacking.count = 0;
 	tally->needs.unsure.count = 0;
 	for (size_t i = 0; i < tally->answer_count; i++)

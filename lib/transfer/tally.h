@@ -5,7 +5,7 @@
 #pragma once
 
 #include "store/shipment.h"
-#include "transfer/transfer.h"
+#include "transfer/state.h"
 
 struct tally_member {
 	bool active;	  /* it is in the round in hand, or is to be in the next */
@@ -23,7 +23,7 @@ struct tally {
 	size_t answer_capacity;
 	struct answer needs; /* of all members together */
 	size_t move_capacity;
-	bool waited_for_disk; /* some member did, for most of a round with data */
+	enum strain strain; /* the greatest of the last round's members */
 };
 
 void tally_init(struct tally *tally, const char *const *members, size_t count);

@@ -150,6 +150,21 @@ def test_a_pipe_longer_than_a_segment_arrives(cluster):
     assert all(digest(node.inbox / "disk.img") == digest(source) for node in receivers)
 
 
+def test_the_pace_is_not_blamed_on_a_link_that_has_room(cluster):
+    n1, _ = cluster.start(2)
+    source = write_random(cluster.folder / "file", 200 * MB)
+    assert n1.json("copy", source, "n2:")["pace"] == "cpu"
+    producer = ["sh", "-c", f"sleep 1; head -c {2 * MB} /dev/zero"]
+    with subprocess.Popen(producer, stdout=subprocess.PIPE) as slow:
+        assert n1.json("cast", "-", "--as", "piped", stdin=slow.stdout)["pace"] == "source_disk"
+
+
+def test_a_slow_link_sets_the_pace(testnet):
+    cluster = testnet(3, "--rate", "100mbit")
+    n1, _, _ = cluster.start(3)
+    assert n1.json("cast", write_random(cluster.folder / "file", 5 * MB))["pace"] == "link"
+
+
 def test_a_command_that_hangs_holds_up_no_other(cluster):
     n1, n2 = cluster.start(2)
     waiting = n1.spawn("cast", "-", "--as", "never", stdin=subprocess.PIPE)
