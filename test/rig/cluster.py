@@ -16,6 +16,7 @@ from .testnet import Testnet, output_of
 
 WEFT = BUILD / "app/weft/weft"
 WEFTD = BUILD / "app/weftd/weftd"
+ENDS_WITH_US = "setpriv", "--pdeathsig=TERM"  # even if this process is killed outright
 
 
 class Node:
@@ -40,7 +41,7 @@ class Node:
     def launch(self) -> None:
         with self.log.open("ab") as log:
             self.daemon = subprocess.Popen(
-                [*self.prefix, str(WEFTD), "-c", str(self.pipeline)],
+                [*self.prefix, *ENDS_WITH_US, str(WEFTD), "-c", str(self.pipeline)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -13,10 +13,16 @@
 """
 
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
 from rig import Cluster, Testnet
+
+
+def pytest_configure():
+    """SIGTERM ends a run as Ctrl-C does, so that daemons, namespaces and folders are removed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
