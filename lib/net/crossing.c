@@ -36,6 +36,7 @@ static void arrive(struct task *task)
 	}
 	net->incoming -= crossing->count;
 	free(crossing);
+	crossing_flush(net);
 }
 
 void crossing_deliver(struct net *net, unsigned int lcore, packet_fn *handle,
@@ -51,6 +52,8 @@ void crossing_deliver(struct net *net, unsigned int lcore, packet_fn *handle,
 		net->counters[NET_DROP_LCORE_BUSY]++;
 		return;
 	}
+	if (net->outgoing[lcore] != NULL && net->outgoing[lcore]->count == NET_BURST)
+		crossing_flush(net);
 	if (net->outgoing[lcore] == NULL) {
 		net->outgoing[lcore] = memory_raw(sizeof(struct crossing));
 		net->outgoing[lcore]->to = to;

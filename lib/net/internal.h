@@ -7,6 +7,7 @@
 #include <rte_ip.h>
 
 #include "net/hook.h"
+#include "net/routed.h"
 
 #define NET_BURST 32
 #define LINK_LOCAL_PREFIX_LENGTH 16
@@ -86,6 +87,7 @@ struct queue {
 	size_t bytes;
 	struct timer timer;
 	uint64_t retry_ns; /* 0 while the port takes all */
+	struct timer *watcher;
 	struct port_statistics statistics;
 };
 
@@ -107,6 +109,10 @@ struct net {
 		void (*receive)(void *context, const struct datagram *datagram);
 		void *context;
 	} datagram_handlers[DATAGRAM_KINDS];
+	labelled_fn *receive_labelled;
+	void *labelled_context;
+	routed_send_fn *send_routed;
+	void *routed_context;
 	void (*receive_tcp)(void *context, const struct ip_segment *segment);
 	void *tcp_context;
 	void (*receive_too_big)(void *context, const struct tcp_too_big *report);
@@ -202,6 +208,11 @@ bool input_check_l4(struct net *net, const struct packet *packet, uint8_t protoc
 void input_count_train(struct net *net, const struct packet *packet, size_t l4_header_length);
 unsigned int input_tcp_owner(const struct net *net, uint16_t tcp_port);
 void udp_receive(struct net *net, struct packet *packet);
+
+/* ---- routed.c ---- */
+
+void routed_send(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
+		 size_t datagram_size);
 
 /* ---- output.c and queue.c ---- */
 

@@ -16,6 +16,7 @@ engine_sources += files(
   'neighbour.c',
   'output.c',
   'queue.c',
+  'routed.c',
   'stack.c',
   'udp.c',
 )

@@ -129,6 +129,11 @@ static void describe(struct rte_mbuf *train, size_t l4_length, size_t segment_si
 void net_send_udp(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		  size_t datagram_size)
 {
+	if (endpoint_is_routed(to)) {
+		routed_send(net, to, payload, datagram_size);
+		return;
+	}
+
 	struct rte_udp_hdr *udp = prepend(payload, sizeof(*udp));
 
 	*udp = (struct rte_udp_hdr){

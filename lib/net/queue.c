@@ -64,6 +64,8 @@ static void flush(void *context)
 		taking = taken == burst;
 	}
 	queue->count -= sent;
+	if (queue->watcher != NULL && sent > 0)
+		timer_set_now(queue->watcher);
 	if (likely(queue->count == 0)) {
 		queue->retry_ns = 0;
 		timer_cancel(&queue->timer);
@@ -116,6 +118,11 @@ void queue_release(struct queue *queue)
 size_t net_backlog_bytes(const struct net *net, unsigned int port)
 {
 	return net->queues[port].bytes;
+}
+
+void net_watch_backlog(struct net *net, unsigned int port, struct timer *timer)
+{
+	net->queues[port].watcher = timer;
 }
 
 void net_add_statistics(const struct net *net, unsigned int port, struct port_statistics *sum)

@@ -13,6 +13,7 @@ struct walk {
 	size_t offset; /* of the next datagram, from the start of `segment` */
 	size_t left;
 	size_t size;
+	size_t gap; /* before each datagram that came along a route, where its label is */
 };
 
 static struct walk walk_of(const struct packet *packet)
@@ -22,6 +23,7 @@ static struct walk walk_of(const struct packet *packet)
 		.offset = packet->offset,
 		.left = packet->length,
 		.size = packet->mbuf->tso_segsz != 0 ? packet->mbuf->tso_segsz : packet->length,
+		.gap = endpoint_gap(&packet->from),
 	};
 }
 
@@ -69,10 +71,13 @@ static inline const uint8_t *walk_view(struct net *net, const struct walk *walk,
 /* Owner 0 also deals with what is too short to name an owner, or of another version. */
 static unsigned int owner_of(struct net *net, const struct walk *walk, size_t length)
 {
-	if (length < sizeof(struct datagram_header))
+	size_t needed = walk->gap + sizeof(struct datagram_header);
+
+	if (length < needed)
 		return 0;
 
-	const struct datagram_header *header = (const void *)walk_view(net, walk, sizeof(*header));
+	const struct datagram_header *header =
+		(const void *)(walk_view(net, walk, needed) + walk->gap);
 
 	return header->version == DATAGRAM_VERSION ? header->home % net_owner_count(net) : 0;
 }
@@ -83,7 +88,7 @@ static const enum meter_stage stage_of_kind[DATAGRAM_KINDS] = {
 	[DATAGRAM_ROUTED] = METER_FORWARD, [DATAGRAM_CREDIT] = METER_FORWARD,
 };
 
-/* Hellos of any version go up, so that their senders can be reported. */
+/* Hellos of any version go up, so that their senders can be reported, but none along a route. */
 static void hand_up(struct net *net, const struct datagram *datagram)
 {
 	const struct datagram_header *header = (const void *)datagram->data;
@@ -94,7 +99,9 @@ static void hand_up(struct net *net, const struct datagram *datagram)
 			    header->kind != DATAGRAM_HELLO)) {
 		net->counters[NET_DROP_VERSION]++;
 	} else if (unlikely(header->kind >= DATAGRAM_KINDS ||
-			    net->datagram_handlers[header->kind].receive == NULL)) {
+			    net->datagram_handlers[header->kind].receive == NULL ||
+			    (header->kind == DATAGRAM_HELLO &&
+			     endpoint_is_routed(&datagram->from)))) {
 		net->counters[NET_DROP_PROTOCOL]++;
 	} else {
 		net->counters[NET_DATAGRAMS]++;
@@ -104,19 +111,71 @@ static void hand_up(struct net *net, const struct datagram *datagram)
 	}
 }
 
+/* The first bytes of the next datagram, if it is long enough to have a label. Otherwise 0. */
+static inline rte_be64_t peek_label(struct net *net, const struct walk *walk, size_t length)
+{
+	rte_be64_t label = 0;
+
+	if (likely(length > LABEL_SIZE))
+		memcpy(&label, walk_view(net, walk, LABEL_SIZE), LABEL_SIZE);
+	return label;
+}
+
+static bool is_label(rte_be64_t bytes)
+{
+	return rte_be_to_cpu_64(bytes) >> 48 == (DATAGRAM_VERSION << 8 | DATAGRAM_ROUTED);
+}
+
+/* Hands over the next datagram with all that follow under its label, so that trains stay whole. */
+static void hand_up_run(struct net *net, const struct packet *packet, struct walk *walk,
+			rte_be64_t label)
+{
+	struct labelled_run run = {
+		.mbuf = packet->mbuf,
+		.from = packet->from,
+		.offset = packet->offset + packet->length - walk->left,
+		.datagram_size = walk->size,
+		.label = label,
+	};
+	size_t length = walk_seek(walk);
+	size_t packets = 0;
+	size_t most = MIN(TRAIN_MAX_PACKETS * walk->size, TRAIN_MAX_BYTES);
+
+	do {
+		run.length += length;
+		packets++;
+		walk_skip(walk, length);
+		length = walk_seek(walk);
+	} while (run.length + length <= most && peek_label(net, walk, length) == label);
+	meter_move(&net->loop->meter, METER_FORWARD, packets);
+	net->receive_labelled(net->labelled_context, &run);
+}
+
 static void hand_up_own(struct net *net, const struct packet *packet)
 {
 	struct datagram datagram = {.from = packet->from};
 	struct walk walk = walk_of(packet);
 	bool owns_all = net_owner_count(net) == 1;
 	METER(net->loop, METER_NET, 0);
+	bool forwards = net->receive_labelled != NULL && walk.gap == 0;
 
-	for (; (datagram.length = walk_seek(&walk)) > 0; walk_skip(&walk, datagram.length)) {
-		if (!owns_all && owner_of(net, &walk, datagram.length) != net->lcore)
-			continue;
-		datagram.data = walk_view(net, &walk, datagram.length);
-		net->counters[NET_STRADDLED] += datagram.data == net->scratch;
-		hand_up(net, &datagram);
+	for (size_t length; (length = walk_seek(&walk)) > 0;) {
+		if (owns_all || owner_of(net, &walk, length) == net->lcore) {
+			rte_be64_t label = peek_label(net, &walk, length);
+
+			if (is_label(label) && forwards) {
+				hand_up_run(net, packet, &walk, label);
+				continue;
+			}
+
+			const uint8_t *data = walk_view(net, &walk, length);
+
+			net->counters[NET_STRADDLED] += data == net->scratch;
+			datagram.data = data + walk.gap;
+			datagram.length = length - walk.gap;
+			hand_up(net, &datagram);
+		}
+		walk_skip(&walk, length);
 	}
 }
 
@@ -131,6 +190,20 @@ static owner_set owners_of(struct net *net, const struct packet *packet)
 	for (size_t length; (length = walk_seek(&walk)) > 0; walk_skip(&walk, length))
 		owners |= (owner_set)1 << owner_of(net, &walk, length);
 	return owners;
+}
+
+static void hand_to_owners(struct net *net, const struct packet *packet)
+{
+	for (owner_set owners = owners_of(net, packet); owners != 0; owners &= owners - 1)
+		crossing_deliver(net, __builtin_ctz(owners), hand_up_own, packet);
+}
+
+void net_deliver(struct net *net, const struct labelled_run *run, const struct endpoint *source)
+{
+	hand_to_owners(net, &(struct packet){.mbuf = run->mbuf,
+					     .from = *source,
+					     .offset = run->offset,
+					     .length = run->length});
 }
 
 void udp_receive(struct net *net, struct packet *packet)
@@ -153,6 +226,5 @@ void udp_receive(struct net *net, struct packet *packet)
 	input_count_train(net, packet, sizeof(*udp));
 	packet->from.udp_port = rte_be_to_cpu_16(udp->src_port);
 	packet_skip(packet, sizeof(*udp));
-	for (owner_set owners = owners_of(net, packet); owners != 0; owners &= owners - 1)
-		crossing_deliver(net, __builtin_ctz(owners), hand_up_own, packet);
+	hand_to_owners(net, packet);
 }

@@ -11,7 +11,10 @@
 
 uint16_t handshake_own_mss(const struct tcp *tcp, const struct tcp_address *peer)
 {
-	size_t mtu = MIN(net_port(tcp->net, peer->endpoint.port)->mtu, TRAIN_MAX_BYTES);
+	/* Whoever dials along a route knows its MTU, and the other end follows. */
+	size_t mtu = endpoint_is_routed(&peer->endpoint)
+			     ? TRAIN_MAX_BYTES
+			     : MIN(net_port(tcp->net, peer->endpoint.port)->mtu, TRAIN_MAX_BYTES);
 	size_t headers = sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_tcp_hdr);
 
 	if (peer->mtu != 0)

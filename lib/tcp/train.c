@@ -3,11 +3,18 @@
 #define DATAGRAM_HEADERS sizeof(struct tcp_data_headers)
 #define COPY_MAX 512 /* up to here a copy costs less than a second mbuf */
 
+static size_t gap_of(const struct tcp_connection *connection)
+{
+	return endpoint_gap(&connection->peer.endpoint);
+}
+
 size_t tcp_train_capacity(const struct tcp_connection *connection)
 {
 	size_t mss = connection->sender.mss;
 
-	return MIN(TRAIN_MAX_BYTES / (mss + DATAGRAM_HEADERS), TRAIN_MAX_PACKETS) * mss;
+	return MIN(TRAIN_MAX_BYTES / (gap_of(connection) + DATAGRAM_HEADERS + mss),
+		   TRAIN_MAX_PACKETS) *
+	       mss;
 }
 
 static const uint8_t *bytes_at(const struct chunk *chunk, uint64_t offset)
@@ -74,25 +81,27 @@ void tcp_train_send(struct tcp_train *train)
 /* Only the last packet of a train may be shorter than the first. */
 static bool has_room(const struct tcp_train *train, size_t payload)
 {
-	size_t size = DATAGRAM_HEADERS + payload;
-	size_t used = train->mbuf->data_len;
+	size_t gap = gap_of(train->connection);
+	size_t size = gap + DATAGRAM_HEADERS + payload;
+	size_t used = gap + train->mbuf->data_len;
 
 	return size <= rte_pktmbuf_tailroom(train->mbuf) && used + size <= TRAIN_MAX_BYTES &&
-	       used < TRAIN_MAX_PACKETS * train->datagram_size;
+	       used < TRAIN_MAX_PACKETS * (gap + train->datagram_size);
 }
 
 static void append_datagram(struct tcp_train *train, const struct segment *header,
 			    const uint8_t *payload, size_t length)
 {
 	struct rte_mbuf *mbuf = train->mbuf;
-	uint8_t *out = rte_pktmbuf_mtod_offset(mbuf, uint8_t *, mbuf->data_len);
+	size_t gap = mbuf->data_len > 0 ? gap_of(train->connection) : 0;
+	uint8_t *out = rte_pktmbuf_mtod_offset(mbuf, uint8_t *, mbuf->data_len + gap);
 	size_t size = segment_encode(header, true, out);
 
 	memcpy(out + size, payload, length);
 	size += length;
 	if (mbuf->data_len == 0)
 		train->datagram_size = size;
-	rte_pktmbuf_append(mbuf, (uint16_t)size);
+	rte_pktmbuf_append(mbuf, (uint16_t)(gap + size));
 	if (length < train->connection->sender.mss)
 		tcp_train_send(train);
 }

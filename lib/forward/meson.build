@@ -1,0 +1,7 @@
+engine_sources += files(
+  'branch.c',
+  'channel.c',
+  'credit.c',
+  'forwarder.c',
+  'reference.c',
+)
