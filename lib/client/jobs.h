@@ -14,6 +14,12 @@ void print_casts(FILE *out, const json_t *result);
 void print_counters(FILE *out, const json_t *result);
 void print_pools(FILE *out, const json_t *result);
 
+json_t *run_show_map(struct job *job);
+void print_map(FILE *out, const json_t *result);
+json_t *run_check_map(struct job *job);
+void print_check_map(FILE *out, const json_t *result);
+void print_rediscover(FILE *out, const json_t *result);
+
 json_t *run_wait_nodes(struct job *job);
 void print_wait_nodes(FILE *out, const json_t *result);
 json_t *run_forget(struct job *job);

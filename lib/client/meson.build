@@ -13,6 +13,7 @@ core_sources += files(
   'help.c',
   'history.c',
   'job.c',
+  'map.c',
   'order.c',
   'pcapng.c',
   'perf.c',

@@ -13,6 +13,8 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_SHOW_POOLS] = command_show_pools,
 	[COMMAND_WAIT_NODES] = command_wait_nodes,
 	[COMMAND_FORGET] = command_forget,
+	[COMMAND_SHOW_MAP] = command_show_map,
+	[COMMAND_REDISCOVER] = command_rediscover,
 	[COMMAND_DOCTOR] = command_doctor,
 	[COMMAND_PERF_SEND] = command_perf,
 	[COMMAND_PERF_WRITE] = command_perf,
@@ -31,6 +33,13 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_STOP] = command_stop,
 };
 
+/* These would miss nodes or cables while the map is changing. */
+static const bool needs_map[COMMAND_COUNT] = {
+	[COMMAND_CAST] = true,	     [COMMAND_COPY] = true,	  [COMMAND_SHOW_NODES] = true,
+	[COMMAND_SHOW_MAP] = true,   [COMMAND_REDISCOVER] = true, [COMMAND_PERF_SEND] = true,
+	[COMMAND_PERF_WRITE] = true, [COMMAND_PERF_READ] = true,  [COMMAND_PERF_PING] = true,
+};
+
 void commands_start(void *context, struct call *call, struct reader attachment)
 {
 	const struct invocation *invocation = call_invocation(call);
@@ -38,6 +47,8 @@ void commands_start(void *context, struct call *call, struct reader attachment)
 	/* With --help, the arguments have not been checked. */
 	if (functions[invocation->id] == NULL || invocation_has(invocation, OPTION_HELP))
 		call_fail(call, "a node does not run \"%s\"", invocation->command->name);
+	else if (needs_map[invocation->id])
+		command_run_settled(context, call, attachment, functions[invocation->id]);
 	else
 		functions[invocation->id](context, call, attachment);
 }

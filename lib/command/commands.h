@@ -16,6 +16,8 @@ command_fn command_show_counters;
 command_fn command_show_pools;
 command_fn command_wait_nodes;
 command_fn command_forget;
+command_fn command_show_map;
+command_fn command_rediscover;
 command_fn command_doctor;
 command_fn command_perf;
 command_fn command_rping;
@@ -28,5 +30,8 @@ command_fn command_set_fwd;
 command_fn command_start;
 command_fn command_stop;
 
+/* Runs a command once the map has settled, or has had long enough to. */
+void command_run_settled(struct node *node, struct call *call, struct reader attachment,
+			 command_fn *run);
 /* Ends a call whose attachment is not what its command takes. */
 void command_refuse_attachment(struct call *call);

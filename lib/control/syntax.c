@@ -35,6 +35,11 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_TIMEOUT] = {"timeout", "TIME", VALUE_DURATION, .preset = "30s",
 		.help = "fail after this long"},
 	[OPTION_ALL] = {"all", NULL, VALUE_FLAG, .help = "include counters that are 0"},
+	[OPTION_DOT] = {"dot", NULL, VALUE_FLAG, .help = "print a picture in Graphviz's language"},
+	[OPTION_SVG] = {"svg", NULL, VALUE_FLAG, .help = "print a picture as SVG; needs Graphviz"},
+	[OPTION_LOAD] = {"load", NULL, VALUE_FLAG,
+		.help = "measure what every port of every node sends, for 0.2 s"},
+	[OPTION_FULL] = {"full", NULL, VALUE_FLAG, .help = "probe every node"},
 	[OPTION_CONFIG] = {"config", "FILE", VALUE_PATH, .letter = 'c',
 		.help = "the pipeline file that weftd will be given"},
 	[OPTION_KEY] = {"key", "FILE", VALUE_PATH, .help = "the cluster key to check"},
@@ -144,6 +149,10 @@ const struct command command_table[COMMAND_COUNT] = {
 	},
 	[COMMAND_SHOW_NODES] = {"show nodes", .summary = "list this node and all that it has seen"},
 	[COMMAND_SHOW_PORTS] = {"show ports", .summary = "list this node's ports"},
+	[COMMAND_SHOW_MAP] = {
+		"show map", "list or draw the cables and rails between the nodes",
+		.options = {OPTION_DOT, OPTION_SVG, OPTION_LOAD},
+	},
 	[COMMAND_SHOW_STREAMS] = {
 		"show streams", .summary = "list the paths to other nodes, with rate, delay and loss",
 	},
@@ -164,6 +173,17 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_FORGET] = {
 		"forget", "stop expecting nodes that are gone for good",
 		.arguments = {{.placeholder = "NODES", .kind = VALUE_NODES, .repeats = true}},
+	},
+	[COMMAND_CHECK_MAP] = {
+		"check map", "name each node and cable that is missing or extra",
+		"TOPOLOGY is a shape such as ring:8, or a file, as for the lab. It fails unless the "
+		"map matches.",
+		.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_TEXT}},
+	},
+	[COMMAND_REDISCOVER] = {
+		"rediscover", "have the manager probe this node and those next to it again",
+		"The map follows changes by itself. This shows what looking costs.",
+		.options = {OPTION_FULL},
 	},
 	[COMMAND_KEY_NEW] = {
 		"key new", "create a cluster key",

@@ -17,7 +17,7 @@ bool discovery_receive(struct contact *contact, enum message_type type, struct r
 		return spread_on_want(contact, message);
 	if (type == MESSAGE_MAP)
 		return spread_on_map(contact, message);
-	return type <= MESSAGE_OUTCOME && relay_receive(contact, type, message);
+	return type <= MESSAGE_LOAD && relay_receive(contact, type, message);
 }
 
 /* The first map has this node alone. */
@@ -42,6 +42,8 @@ struct discovery *discovery_new(const struct discovery_setup *setup)
 	discovery->self = neighbours_own_incarnation(setup->neighbours);
 	discovery->started_ns = loop_now_ns(discovery->loop);
 	TAILQ_INIT(&discovery->rediscoveries);
+	TAILQ_INIT(&discovery->gauges);
+	TAILQ_INIT(&discovery->readings);
 	contacts_start(discovery);
 	lookout_start(discovery);
 	start_map(discovery);
@@ -49,13 +51,9 @@ struct discovery *discovery_new(const struct discovery_setup *setup)
 	return discovery;
 }
 
-void discovery_stop(struct discovery *discovery, const char *cause)
-{
-	rediscoveries_fail(discovery, cause);
-}
-
 void discovery_free(struct discovery *discovery)
 {
+	gauge_release(discovery);
 	contacts_stop(discovery);
 	lookout_stop(discovery);
 	election_stop(discovery);

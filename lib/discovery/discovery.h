@@ -61,13 +61,13 @@ struct discovery_setup {
 	struct streams *streams;
 	bool has_inbox;
 	struct maps *maps[LCORES_MAX]; /* one for each owner */
+	struct net *nets[LCORES_MAX];  /* and for each lcore */
+	unsigned int lcore_count;
 };
 
 /* Call after hellos_new(), before the lcores run. */
 struct discovery *discovery_new(const struct discovery_setup *setup);
-/* Fails the rediscoveries that are under way. */
-void discovery_stop(struct discovery *discovery, const char *cause);
-/* Before the streams are freed. */
+/* Before the streams are freed, with no rediscovery or gauge under way. */
 void discovery_free(struct discovery *discovery);
 
 /* Whether the map shows all that this node sees, and the manager had nothing left to probe. */
@@ -92,3 +92,24 @@ struct rediscovery {
 
 /* `done` is called from the loop, once this node has the map that resulted. */
 void rediscovery_start(struct discovery *discovery, struct rediscovery *rediscovery);
+/* Calls `done` at once, with `cause` as the failure. */
+void rediscovery_cancel(struct rediscovery *rediscovery, const char *cause);
+
+/* A measurement of what every port in the map is sending. The caller fills in `done`. */
+struct gauge {
+	void (*done)(struct gauge *gauge);
+
+	struct map map;	     /* these two are valid during `done` */
+	uint64_t *loads_bps; /* for each of its ends */
+	size_t unanswered;   /* nodes, whose loads stay 0 */
+
+	struct discovery *discovery;
+	TAILQ_ENTRY(gauge) link;
+	uint32_t id;
+	struct timer timeout;
+};
+
+/* `done` is called from the loop. */
+void gauge_start(struct discovery *discovery, struct gauge *gauge);
+/* Waits for no more answers. */
+void gauge_cut_short(struct gauge *gauge);

@@ -3,6 +3,7 @@ engine_sources += files(
   'discovery.c',
   'edition.c',
   'election.c',
+  'gauge.c',
   'graph.c',
   'manager.c',
   'maps.c',

@@ -34,7 +34,7 @@ static void pursue(struct rediscovery *rediscovery)
 void rediscovery_start(struct discovery *discovery, struct rediscovery *rediscovery)
 {
 	rediscovery->discovery = discovery;
-	rediscovery->id = ++discovery->rediscovery_count;
+	rediscovery->id = ++discovery->question_count;
 	rediscovery->failure = "the manager has not finished within 30 s";
 	rediscovery->version = 0;
 	TAILQ_INSERT_TAIL(&discovery->rediscoveries, rediscovery, link);
@@ -72,12 +72,8 @@ void rediscoveries_repeat(struct discovery *discovery)
 		pursue(rediscovery);
 }
 
-void rediscoveries_fail(struct discovery *discovery, const char *cause)
+void rediscovery_cancel(struct rediscovery *rediscovery, const char *cause)
 {
-	struct rediscovery *rediscovery, *next;
-
-	TAILQ_FOREACH_SAFE(rediscovery, &discovery->rediscoveries, link, next) {
-		rediscovery->failure = cause;
-		finish(rediscovery);
-	}
+	rediscovery->failure = cause;
+	finish(rediscovery);
 }

@@ -15,8 +15,14 @@ static bool deliver(struct discovery *discovery, struct routed *routed)
 		return manager == NULL || manager_on_report(manager, routed);
 	case MESSAGE_REQUEST:
 		return manager == NULL || manager_on_request(manager, routed);
-	default:
+	case MESSAGE_OUTCOME:
 		return rediscovery_on_outcome(discovery, routed);
+	case MESSAGE_GAUGE:
+		return gauge_on_question(discovery, routed);
+	case MESSAGE_LOAD:
+		return gauge_on_load(discovery, routed);
+	default:
+		return false;
 	}
 }
 

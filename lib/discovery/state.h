@@ -38,6 +38,8 @@ enum message_type {
 	MESSAGE_REPORT,
 	MESSAGE_REQUEST,
 	MESSAGE_OUTCOME,
+	MESSAGE_GAUGE,
+	MESSAGE_LOAD,
 };
 
 /* Who is manager. `beat` rises while it has work in hand, to show that it is alive. */
@@ -101,7 +103,9 @@ struct discovery {
 
 	struct manager *manager; /* NULL unless that is us */
 	TAILQ_HEAD(, rediscovery) rediscoveries;
-	uint32_t rediscovery_count;
+	TAILQ_HEAD(, gauge) gauges;
+	TAILQ_HEAD(, reading) readings;
+	uint32_t question_count; /* numbers our rediscoveries and gauges */
 };
 
 /* ---- graph.c, maps.c ---- */
@@ -199,4 +203,9 @@ bool manager_on_request(struct manager *manager, struct routed *request);
 bool rediscovery_on_outcome(struct discovery *discovery, struct routed *outcome);
 /* Asks again, as the manager or the way there may have changed. */
 void rediscoveries_repeat(struct discovery *discovery);
-void rediscoveries_fail(struct discovery *discovery, const char *cause);
+
+/* ---- gauge.c ---- */
+
+bool gauge_on_question(struct discovery *discovery, struct routed *question);
+bool gauge_on_load(struct discovery *discovery, struct routed *load);
+void gauge_release(struct discovery *discovery);

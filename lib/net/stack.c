@@ -1,7 +1,8 @@
 #include "base/memory.h"
 #include "net/internal.h"
 
-#define CARRIER_POLL_NS (100 * MILLISECOND_NS)
+/* For DPDK's devices, so that routes mend within 100 ms. Linux and the lab say when to look. */
+#define CARRIER_POLL_NS (75 * MILLISECOND_NS)
 
 static const struct counter_table net_counters = COUNTER_TABLE("net", NET_COUNTERS);
 

@@ -6,6 +6,7 @@
 #include "drivers/open.h"
 #include "node/disk_threads.h"
 #include "node/folders.h"
+#include "node/link_events.h"
 #include "node/poller.h"
 #include "port/eal.h"
 #include "seal/key_file.h"
@@ -20,6 +21,7 @@ struct daemon {
 	struct poller *pollers;
 	size_t poller_count; /* likewise */
 	struct node *node;
+	struct link_events *link_events;
 };
 
 static bool load_key(const struct pipeline *pipeline, struct secret *key, struct error *error)
@@ -150,7 +152,8 @@ static bool start_lcores(struct daemon *daemon, struct error *error)
 	for (size_t i = 0; i < daemon->poller_count; i++)
 		if (!poller_start(&daemon->pollers[i], &daemon->node->lcores[i], error))
 			return pipeline_blame(pipeline, &pipeline->lcores[i].section, NULL, error);
-	return true;
+	daemon->link_events = link_events_open(daemon->node, daemon->reactor, error);
+	return daemon->link_events != NULL;
 }
 
 struct daemon *daemon_start(const struct daemon_setup *setup, struct error *error)
@@ -183,6 +186,8 @@ size_t daemon_free(struct daemon *daemon)
 	struct node_setup *setup = &daemon->setup;
 	size_t lost = 0;
 
+	if (daemon->link_events != NULL)
+		link_events_close(daemon->link_events);
 	for (size_t i = 0; i < daemon->poller_count; i++)
 		poller_stop(&daemon->pollers[i]);
 	if (daemon->node != NULL)

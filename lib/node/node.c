@@ -185,10 +185,13 @@ static struct discovery *build_discovery(const struct node *node)
 		.neighbours = node->lcores[0].adjacent,
 		.streams = node->lcores[0].adjacent_streams,
 		.has_inbox = node->pipeline->inbox.path != NULL,
+		.lcore_count = node->lcore_count,
 	};
 
-	for (unsigned int i = 0; i < node->owner_count; i++)
+	for (unsigned int i = 0; i < node->lcore_count; i++) {
 		setup.maps[i] = node->lcores[i].maps;
+		setup.nets[i] = node->lcores[i].net;
+	}
 	return discovery_new(&setup);
 }
 
@@ -285,10 +288,8 @@ static void stop_lcore(struct lcore *lcore, void *context)
 	close_tunnels(lcore);
 	if (lcore->transfers != NULL)
 		transfers_stop(lcore->transfers, state->stop_cause);
-	if (lcore->index == 0) {
+	if (lcore->index == 0)
 		roster_stop(lcore->node->roster);
-		discovery_stop(lcore->node->discovery, state->stop_cause);
-	}
 }
 
 static void note_busy(struct lcore *lcore, void *context)

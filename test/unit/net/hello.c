@@ -104,7 +104,7 @@ static void nodes_meet_on_hosted_ports_and_on_ports_without_addresses(void **sta
 
 static void a_goodbye_acts_at_once_and_silence_within_seconds(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){.hosts = 3, .rails = 2});
+	struct fixture *fixture = met((struct fixture_config){.hosts = 4, .rails = 2});
 	struct neighbours *table = fixture->hosts[0].neighbours;
 
 	hellos_goodbye(fixture->hosts[1].hellos);
@@ -113,9 +113,9 @@ static void a_goodbye_acts_at_once_and_silence_within_seconds(void **state UNUSE
 	fixture_run(fixture, MILLISECOND_NS);
 	assert_null(second(fixture));
 	fixture_run(fixture, 3 * SECOND_NS);
-	assert_int_equal(neighbours_count(table), 1);
+	assert_int_equal(neighbours_count(table), 2);
 	fixture_run(fixture, 2 * SECOND_NS);
-	assert_int_equal(neighbours_count(table), 0);
+	assert_int_equal(neighbours_count(table), 1);
 	fixture_free(fixture);
 }
 
