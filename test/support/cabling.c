@@ -83,6 +83,15 @@ static bool is_right(const struct lab_member *member, const struct topology *wir
 	return right;
 }
 
+bool cabling_is_right(const struct lab *lab, const struct lab_member *member)
+{
+	struct topology *wiring = lab_wiring(lab);
+	bool right = is_right(member, wiring);
+
+	topology_free(wiring);
+	return right;
+}
+
 const struct lab_member *cabling_find_wrong(const struct lab *lab)
 {
 	const struct lab_member *end = lab->members + lab->size;

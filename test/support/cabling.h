@@ -5,7 +5,9 @@
 
 const struct map *cabling_map(const struct lab_member *member);
 struct lab_member *cabling_manager(struct lab *lab, const struct lab_member *asked);
-/* The first living node that is unsettled, or whose map isn't the wiring of its partition. */
+/* Whether a living node's map is the wiring of its partition, port for port. */
+bool cabling_is_right(const struct lab *lab, const struct lab_member *member);
+/* The first living node that is unsettled, or whose map isn't right. */
 const struct lab_member *cabling_find_wrong(const struct lab *lab);
 /* Runs until there is none, looking every `step_ns`. Returns how long it took, or TIME_NEVER. */
 uint64_t cabling_converge(struct lab *lab, uint64_t step_ns, uint64_t limit_ns);
