@@ -30,7 +30,9 @@ void ack_send(struct cast *cast, struct aead *key, const char *parent,
 {
 	struct net *net = cast->casts->net;
 	const struct neighbour *neighbour = neighbours_find(cast->casts->neighbours, parent);
-	struct rte_mbuf *packet = neighbour != NULL ? pool_take_urgent(net_pools(net)) : NULL;
+	struct rte_mbuf *packet = neighbour != NULL && neighbour->link_count > 0
+					  ? pool_take_urgent(net_pools(net))
+					  : NULL;
 	struct writer body = {0};
 
 	if (packet == NULL)

@@ -31,6 +31,7 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_COPY] = {run_copy, print_transfer},
 	[COMMAND_SHOW_NODES] = {job_ask_plainly, print_nodes},
 	[COMMAND_SHOW_PORTS] = {job_ask_plainly, print_ports},
+	[COMMAND_SHOW_ROUTES] = {job_ask_plainly, print_routes},
 	[COMMAND_SHOW_STREAMS] = {job_ask_plainly, print_streams},
 	[COMMAND_SHOW_CASTS] = {job_ask_plainly, print_casts},
 	[COMMAND_SHOW_COUNTERS] = {job_ask_plainly, print_counters},

@@ -9,6 +9,7 @@ void print_transfer(FILE *out, const json_t *result);
 
 void print_nodes(FILE *out, const json_t *result);
 void print_ports(FILE *out, const json_t *result);
+void print_routes(FILE *out, const json_t *result);
 void print_streams(FILE *out, const json_t *result);
 void print_casts(FILE *out, const json_t *result);
 void print_counters(FILE *out, const json_t *result);

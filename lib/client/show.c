@@ -79,6 +79,24 @@ void print_streams(FILE *out, const json_t *result)
 	json_decref(rows);
 }
 
+void print_routes(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"LABEL", "label", CELL_TEXT},
+		{"KIND", "kind", CELL_TEXT},
+		{"ROOT", "root", CELL_TEXT},
+		{"ROLE", "role", CELL_TEXT},
+		{"STATE", "state", CELL_TEXT},
+		{"FROM", "from", CELL_TEXT},
+		{"TO", "to", CELL_TEXT},
+		{"CARRIED", "bytes", CELL_SIZE},
+		{"QUEUED", "queued_bytes", CELL_SIZE},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "routes"));
+}
+
 void print_casts(FILE *out, const json_t *result)
 {
 	static const struct column columns[] = {

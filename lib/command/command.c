@@ -7,6 +7,7 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_COPY] = command_transfer,
 	[COMMAND_SHOW_NODES] = command_show_nodes,
 	[COMMAND_SHOW_PORTS] = command_show_ports,
+	[COMMAND_SHOW_ROUTES] = command_show_routes,
 	[COMMAND_SHOW_STREAMS] = command_show_streams,
 	[COMMAND_SHOW_CASTS] = command_show_casts,
 	[COMMAND_SHOW_COUNTERS] = command_show_counters,

@@ -10,6 +10,7 @@ typedef void command_fn(struct node *node, struct call *call, struct reader atta
 command_fn command_transfer;
 command_fn command_show_nodes;
 command_fn command_show_ports;
+command_fn command_show_routes;
 command_fn command_show_streams;
 command_fn command_show_casts;
 command_fn command_show_counters;

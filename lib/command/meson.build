@@ -18,6 +18,7 @@ engine_sources += files(
   'show_nodes.c',
   'show_port.c',
   'show_ports.c',
+  'show_routes.c',
   'show_streams.c',
   'survey.c',
   'top.c',

@@ -28,7 +28,7 @@ static void add_self(struct lcore *lcore, json_t *result)
 
 static void add_known(struct lcore *lcore, const struct known_node *known, json_t *result)
 {
-	const struct neighbour *neighbour = neighbours_find(lcore->neighbours, known->name);
+	const struct neighbour *neighbour = neighbours_find(lcore->adjacent, known->name);
 	json_t *problems = json_object_get(result, "problems");
 	json_t *addresses = json_array();
 

@@ -153,6 +153,9 @@ const struct command command_table[COMMAND_COUNT] = {
 		"show map", "list or draw the cables and rails between the nodes",
 		.options = {OPTION_DOT, OPTION_SVG, OPTION_LOAD},
 	},
+	[COMMAND_SHOW_ROUTES] = {
+		"show routes", .summary = "list the lines and trees that begin, end or pass here",
+	},
 	[COMMAND_SHOW_STREAMS] = {
 		"show streams", .summary = "list the paths to other nodes, with rate, delay and loss",
 	},

@@ -8,6 +8,7 @@
 #include "net/stack.h"
 #include "node/roster.h"
 #include "perf/perf.h"
+#include "route/route.h"
 #include "transfer/transfer.h"
 #include "tunnel/tunnel.h"
 
@@ -98,16 +99,34 @@ static void build_listeners(struct lcore *lcore, const struct pipeline *pipeline
 	}
 }
 
+/* Each owner's part of half of the smaller pool, since a train may arrive in either kind. */
+static size_t forwarding_bytes(const struct node *node)
+{
+	struct pool_usage usage[POOL_COUNT];
+
+	pools_usage(node->pools, usage);
+	return MIN(usage[0].buffers * usage[0].buffer_size,
+		   usage[1].buffers * usage[1].buffer_size) /
+	       2 / node->owner_count;
+}
+
 static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 {
 	const struct pipeline *pipeline = setup->pipeline;
 
 	lcore->adjacent = neighbours_new(lcore->net, pipeline->node.name);
-	lcore->neighbours = lcore->adjacent;
 	lcore->maps = maps_new(lcore->net, lcore->adjacent);
 	lcore->tcp = tcp_new(lcore->net);
 	lcore->adjacent_streams =
 		streams_new_adjacent(lcore->net, lcore->tcp, lcore->adjacent, &setup->key);
+	lcore->routes = routes_new(&(struct routes_setup){
+		.net = lcore->net,
+		.adjacent = lcore->adjacent,
+		.streams = lcore->adjacent_streams,
+		.maps = lcore->maps,
+		.buffer_bytes = forwarding_bytes(lcore->node),
+	});
+	lcore->neighbours = routes_neighbours(lcore->routes);
 	lcore->streams = streams_new(lcore->net, lcore->tcp, lcore->neighbours, &setup->key);
 	lcore->transfers = transfers_new(&(struct transfers_setup){
 		.net = lcore->net,
@@ -154,6 +173,7 @@ static void free_owner(struct lcore *lcore)
 	perf_responder_free(lcore->perf);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
+	routes_free(lcore->routes);
 	streams_free(lcore->adjacent_streams);
 	tcp_free(lcore->tcp);
 }

@@ -42,6 +42,7 @@ struct lcore {
 	struct maps *maps;
 	struct tcp *tcp;
 	struct streams *adjacent_streams;
+	struct routes *routes;
 	struct streams *streams;
 	struct transfers *transfers;
 	struct perf_responder *perf;

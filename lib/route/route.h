@@ -7,10 +7,48 @@
  */
 #pragma once
 
-#include "net/neighbour.h"
+#include "route/plan.h"
 
 struct routes;
 struct route_lanes;
+
+struct routes_setup {
+	struct net *net;
+	struct neighbours *adjacent;
+	struct streams *streams; /* to adjacent nodes */
+	struct maps *maps;
+	size_t buffer_bytes; /* of the pools, that other nodes' trains may hold while they wait */
+};
+
+struct routes *routes_new(const struct routes_setup *setup);
+/* After all lanes are closed and all users of the table are freed, and before its streams are. */
+void routes_free(struct routes *routes);
+/*
+ * The adjacent nodes, and all others on the map. neighbours_find() gives a node's direct links and
+ * then its lines, shortest first, which open when they are used; neighbours_next() leaves lines
+ * out. A node that the map has lost stays for a few seconds, in case it was only cut off.
+ */
+struct neighbours *routes_neighbours(const struct routes *routes);
+
+/* One route at this node. */
+struct route_report {
+	uint64_t label;
+	bool is_line;
+	const char *root;
+	bool is_root;
+	bool member;
+	bool ready;
+	const char *parent;
+	const char **children;
+	size_t child_count;
+	const struct plan *plan; /* at the root */
+	uint64_t packets;
+	uint64_t bytes;
+	size_t queued_bytes;
+};
+
+void routes_report(const struct routes *routes,
+		   void (*each)(void *context, const struct route_report *report), void *context);
 
 /* Names that are not on the map are left out. */
 struct route_group {
@@ -47,14 +85,10 @@ bool route_lane_is_up(const struct route_lanes *lanes, size_t lane);
 /* Whether it is up and takes another train now. After false, wait for `changed`. */
 bool route_lane_has_room(struct route_lanes *lanes, size_t lane);
 
-#define ROUTE_NO_PARENT UINT32_MAX
-
 /*
  * Arranges the members along the shortest-path tree from this node, so that a parent and its
- * children are as near as they can be. `order` gets the members' indices in preorder. `parents`
- * gets, for each member, the index of the nearest member on its way here, or ROUTE_NO_PARENT.
- * Members that can't be reached come last. Returns false, and fills in neither, if all nodes are on
- * one rail, where any order is as good as another.
+ * children are as near as they can be. `order` gets the members' indices in preorder.
+ * Members that can't be reached come last. Returns false, and leaves `order` alone, if all nodes
+ * are on one rail, where any order is as good as another.
  */
-bool route_arrange(const struct routes *routes, const struct route_group *group, uint32_t *order,
-		   uint32_t *parents);
+bool route_arrange(const struct routes *routes, const struct route_group *group, uint32_t *order);

@@ -1,0 +1,9 @@
+engine_sources += files(
+  'lanes.c',
+  'line.c',
+  'outlet.c',
+  'peers.c',
+  'plan.c',
+  'route.c',
+  'routes.c',
+)
