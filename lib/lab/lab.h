@@ -22,6 +22,7 @@ struct lab_config {
 	const char
 		*dir; /* keeps each inbox in dir/NAME; NULL: in a folder that goes with the lab */
 	unsigned int lcores; /* of each node */
+	size_t pool_bytes;   /* of each of its pools; 0 for the default */
 	FILE *log;	     /* NULL for none */
 };
 

@@ -196,6 +196,8 @@ bool lab_member_open(struct lab *lab, size_t index, const struct lab_site *end_s
 	struct pipeline *pipeline = pipeline_new();
 	struct lab_site sites[PORTS_MAX];
 
+	for (size_t i = 0; i < PIPELINE_POOLS && lab->config.pool_bytes != 0; i++)
+		pipeline->pools[i].size = lab->config.pool_bytes;
 	*member = (struct lab_member){
 		.lab = lab,
 		.pipeline = pipeline,
