@@ -12,7 +12,8 @@
 #define LAG_MAX_NS (5 * MILLISECOND_NS)
 #define LAG_MAX_BYTES (STREAM_WINDOW / 4.0)
 #define UNMEASURED_RATE_BPS 100e6
-#define DIRECT_QUEUE_NS (500 * MICROSECOND_NS)
+/* An urgent message waits behind this. On a link so slow that it is little, a copy costs little. */
+#define DIRECT_QUEUE_NS (100 * MICROSECOND_NS)
 #define URGENT_QUEUE_BYTES (256 * 1024)
 #define CANDIDATES_MAX (2 * PATHS_MAX)
 

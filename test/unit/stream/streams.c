@@ -168,7 +168,7 @@ static void priorities_order_streams_and_equals_share(void **state UNUSED)
 	for (int i = 0; i < 50; i++) {
 		ping->to_send++;
 		talker_send(ping);
-		TALK_AWAIT(talk, ping->received == ping->to_send, 2 * MILLISECOND_NS);
+		TALK_AWAIT(talk, ping->received == ping->to_send, 800 * MICROSECOND_NS);
 	}
 	talk_free(talk);
 }
