@@ -25,6 +25,16 @@ struct aead *ack_key(const struct cast *cast, unsigned int member)
 			((uint64_t)cast->shape.generation << 16) | member);
 }
 
+/* Direct links take turns, so that a dead or slow one costs only its share. Lines are longer. */
+static const struct endpoint *choose_link(const struct neighbour *parent, uint32_t serial)
+{
+	unsigned int count = 1;
+
+	while (count < parent->link_count && !endpoint_is_routed(&parent->links[count].endpoint))
+		count++;
+	return &parent->links[serial % count].endpoint;
+}
+
 void ack_send(struct cast *cast, struct aead *key, const char *parent,
 	      const struct feedback *feedback)
 {
@@ -49,9 +59,7 @@ void ack_send(struct cast *cast, struct aead *key, const char *parent,
 		  header + 1);
 	free(body.data);
 
-	/* The links take turns, so one that is dead or slow costs only its share. */
-	net_send_udp(net, &neighbour->links[feedback->serial % neighbour->link_count].endpoint,
-		     packet, packet->pkt_len);
+	net_send_udp(net, choose_link(neighbour, feedback->serial), packet, packet->pkt_len);
 }
 
 static struct child *find_child(struct casts *casts, const struct ack_header *header)

@@ -37,7 +37,7 @@ static void receive_packet(void *context, const struct datagram *datagram)
 }
 
 struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct streams *streams,
-			cast_accept_fn *accept, void *context)
+			struct routes *routes, cast_accept_fn *accept, void *context)
 {
 	struct casts *casts = NEW(struct casts);
 
@@ -45,6 +45,7 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	casts->loop = net_loop(net);
 	casts->neighbours = neighbours;
 	casts->streams = streams;
+	casts->routes = routes;
 	casts->accept = accept;
 	casts->context = context;
 	casts->counters = counters_of(&casts->loop->counters, &cast_counters);

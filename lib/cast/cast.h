@@ -18,6 +18,7 @@
 
 struct casts;
 struct cast;
+struct routes;
 
 /* One read or write. The cast owns it and its buffer; `task` is for whoever carries it out. */
 struct cast_io {
@@ -117,8 +118,9 @@ struct cast_request {
 	void *context;
 };
 
+/* Without `routes`, only rails carry lanes. */
 struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct streams *streams,
-			cast_accept_fn *accept, void *context);
+			struct routes *routes, cast_accept_fn *accept, void *context);
 /* Fails every cast, and takes no more. Run the loop until casts_idle(), then free. */
 void casts_stop(struct casts *casts, const char *cause);
 bool casts_idle(const struct casts *casts);

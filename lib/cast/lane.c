@@ -42,7 +42,7 @@ struct lane {
 	size_t flight_count;
 };
 
-void lanes_init(struct lanes *lanes, struct cast *cast, const uint8_t *ports)
+void lanes_init(struct lanes *lanes, struct cast *cast, const struct reach *reach)
 {
 	size_t packet_size = cast->terms.block_size + LANE_OVERHEAD;
 	struct congestion_config config = {
@@ -51,14 +51,22 @@ void lanes_init(struct lanes *lanes, struct cast *cast, const uint8_t *ports)
 		.jitter_ns = JITTER_NS,
 	};
 
-	*lanes = (struct lanes){cast, NEW_ARRAY(struct lane, cast->terms.lane_count), 0, 0};
+	*lanes = (struct lanes){
+		.cast = cast,
+		.lanes = NEW_ARRAY(struct lane, cast->terms.lane_count),
+		.trees = reach->trees,
+		.first_tree = reach->port_count,
+	};
 	for (unsigned int i = 0; i < cast->terms.lane_count; i++) {
 		struct lane *lane = &lanes->lanes[i];
 
 		lane->index = i;
-		lane->to = (struct endpoint){.port = ports[i],
-					     .udp_port = net_udp_port(cast->casts->net),
-					     .address = lane_group(&cast->terms)};
+		if (i >= lanes->first_tree)
+			lane->to = route_lane_endpoint(lanes->trees, i - lanes->first_tree);
+		else
+			lane->to = (struct endpoint){.port = reach->ports[i],
+						     .udp_port = net_udp_port(cast->casts->net),
+						     .address = lane_group(&cast->terms)};
 		lane->congestion = congestion_new(&config, cast_now_ns(cast));
 		lane->key = lane_key(&cast->terms, i, 0);
 		lane->sent_ns = cast_now_ns(cast);
@@ -73,6 +81,8 @@ void lanes_release(struct lanes *lanes)
 		aead_free(lanes->lanes[i].key);
 	}
 	free(lanes->lanes);
+	if (lanes->trees != NULL)
+		route_lanes_close(lanes->trees);
 }
 
 static void acknowledge(struct cast *cast, struct lane *lane, struct lane_feedback feedback)
@@ -112,11 +122,24 @@ static void abandon(struct cast *cast, struct lane *lane)
 	lane->in_flight = lane->open.bytes = lane->flight_count = 0;
 }
 
+static bool is_up(const struct lanes *lanes, size_t index)
+{
+	return index < lanes->first_tree ||
+	       route_lane_is_up(lanes->trees, index - lanes->first_tree);
+}
+
+static bool has_room(struct lanes *lanes, size_t index)
+{
+	return index < lanes->first_tree ||
+	       route_lane_has_room(lanes->trees, index - lanes->first_tree);
+}
+
 void lanes_acknowledge(struct lanes *lanes, const struct feedback *feedback)
 {
 	lanes->live = 0;
 	for (unsigned int i = 0; i < lanes->cast->terms.lane_count; i++) {
-		if (feedback->pacers == 0 || (feedback->deaf_lanes & (1U << i)) != 0) {
+		if (feedback->pacers == 0 || (feedback->deaf_lanes & (1U << i)) != 0 ||
+		    !is_up(lanes, i)) {
 			abandon(lanes->cast, &lanes->lanes[i]);
 		} else if (feedback->lanes[i].poll > 0) {
 			acknowledge(lanes->cast, &lanes->lanes[i], feedback->lanes[i]);
@@ -128,6 +151,8 @@ void lanes_acknowledge(struct lanes *lanes, const struct feedback *feedback)
 static void add_packet(struct cast *cast, struct lane *lane, struct rte_mbuf *train, uint64_t block,
 		       const uint8_t *data, size_t length, bool poll)
 {
+	if (train->data_len > 0)
+		rte_pktmbuf_append(train, endpoint_gap(&lane->to));
 	struct lane_header *header = (void *)rte_pktmbuf_append(train, LANE_OVERHEAD + length);
 
 	lane->sequence++;
@@ -204,8 +229,9 @@ static size_t train_room(struct cast *cast, struct lane *lane)
 		return 0;
 	}
 	size_t burst = congestion_burst(lane->congestion);
-	return CLAMP(MIN(MIN(burst, allowance), TRAIN_MAX_BYTES) / packet_size, 1,
-		     TRAIN_MAX_PACKETS);
+	return CLAMP(MIN(MIN(burst, allowance), TRAIN_MAX_BYTES) /
+			     (packet_size + endpoint_gap(&lane->to)),
+		     1, TRAIN_MAX_PACKETS);
 }
 
 /* Finds up to `room` of the next blocks in memory, and returns how many. */
@@ -242,7 +268,8 @@ static bool send_train(struct lanes *lanes, struct lane *lane)
 	if (count == 0)
 		return false;
 	size_t bytes = cache_bytes(&cast->cache, first, first + count) + count * LANE_OVERHEAD;
-	struct rte_mbuf *train = pool_take(net_pools(cast->casts->net), bytes);
+	struct rte_mbuf *train =
+		pool_take(net_pools(cast->casts->net), bytes + count * endpoint_gap(&lane->to));
 	if (train == NULL) {
 		timer_set_by(&cast->timer, cast_now_ns(cast) + POOL_RETRY_NS);
 		return false;
@@ -279,7 +306,7 @@ void lanes_send(struct lanes *lanes)
 		bool sent = false;
 
 		for (unsigned int i = 0; i < cast->terms.lane_count; i++) {
-			if ((lanes->live & (1U << i)) != 0)
+			if ((lanes->live & (1U << i)) != 0 && has_room(lanes, i))
 				sent |= send_train(lanes, &lanes->lanes[i]);
 		}
 		if (!sent)

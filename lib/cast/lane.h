@@ -1,22 +1,25 @@
 /*
- * The sending end of a cast's lanes: one multicast flow on each port, each with its own congestion
- * controller. Whichever lane has room takes the next blocks, which stripes them by rate.
+ * The sending end of a cast's lanes: a multicast group on a rail, or a tree over cables. Each has
+ * its own congestion controller. Whichever lane has room takes the next blocks, which stripes them
+ * by rate.
  */
 #pragma once
 
-#include "cast/state.h"
+#include "cast/reach.h"
 
 struct lane;
 
 struct lanes {
 	struct cast *cast;
 	struct lane *lanes;
+	struct route_lanes *trees;
+	size_t first_tree; /* the lanes from here on are those */
 	uint64_t next_block;
 	uint16_t live; /* a bit for each lane that all pacers hear */
 };
 
-/* One lane on each of the cast's `lane_count` ports. */
-void lanes_init(struct lanes *lanes, struct cast *cast, const uint8_t *ports);
+/* Takes over the trees. */
+void lanes_init(struct lanes *lanes, struct cast *cast, const struct reach *reach);
 void lanes_release(struct lanes *lanes);
 
 void lanes_acknowledge(struct lanes *lanes, const struct feedback *feedback);

@@ -9,6 +9,7 @@ engine_sources += files(
   'message.c',
   'outbox.c',
   'pace.c',
+  'reach.c',
   'repair.c',
   'report.c',
   'roster.c',

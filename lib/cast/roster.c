@@ -21,13 +21,15 @@ struct answer {
 	uint8_t text[];
 };
 
-void roster_init(struct roster *roster, const char *const *names, size_t count, bool direct)
+void roster_init(struct roster *roster, const char *const *names, uint32_t *order, size_t count,
+		 bool direct)
 {
 	*roster = (struct roster){
 		.count = count,
 		.pending = count,
 		.present = count,
 		.stale = true,
+		.order = order,
 		.entries = NEW_ARRAY(struct entry, count),
 		.results = NEW_ARRAY(struct cast_result, count),
 	};
@@ -52,6 +54,7 @@ void roster_release(struct roster *roster)
 		answer = next;
 	}
 	free(roster->entries);
+	free(roster->order);
 	free(roster->results);
 }
 
@@ -126,7 +129,7 @@ static size_t rank(struct roster *roster, struct entry **ranked)
 
 	for (int poor = 0; poor <= 1; poor++) {
 		for (size_t i = 0; i < roster->count; i++) {
-			struct entry *entry = &roster->entries[i];
+			struct entry *entry = &roster->entries[roster->order[i]];
 
 			if (!entry->gone && !entry->direct && entry->seat.poor == poor)
 				ranked[count++] = entry;

@@ -12,12 +12,14 @@ struct roster {
 	size_t present; /* members that still take part */
 	bool stale;	/* the tree must change */
 	struct entry *entries;
+	uint32_t *order;
 	struct cast_result *results;
 	struct answer *answers;
 };
 
-/* With `direct`, every member is the sender's own child. */
-void roster_init(struct roster *roster, const char *const *names, size_t count, bool direct);
+/* Takes over `order`, in which it seats them. With `direct`, all are the sender's own children. */
+void roster_init(struct roster *roster, const char *const *names, uint32_t *order, size_t count,
+		 bool direct);
 void roster_release(struct roster *roster);
 void roster_take(struct roster *roster, const struct notice *notice);
 

@@ -16,6 +16,7 @@
 					       */
 #define RESHAPE_GAP_NS (2 * MILLISECOND_NS)   /* so that failures which come together share one */
 #define RETURN_HOLD_NS (100 * MILLISECOND_NS) /* doubles with each fallback */
+#define TREE_REPAIR_NS (2 * SECOND_NS)	      /* a tree that is down is being mended */
 #define RETURN_MIN_BYTES (UINT64_C(16) << 20)
 #define EXCUSED_SHARE 4 /* at most one member in this many is left behind */
 
@@ -71,7 +72,8 @@ static void choose_route(struct sender *sender, const struct feedback *feedback)
 		if (feedback->deaf_lanes != all_lanes)
 			sender->hoped_ns = cast_now_ns(cast);
 		/* Joining a group takes a round trip, which members don't allow for. */
-		if (cast_now_ns(cast) - sender->hoped_ns <= cast->answer_ns)
+		if (cast_now_ns(cast) - sender->hoped_ns <=
+		    cast->answer_ns + (sender->lanes.trees != NULL ? TREE_REPAIR_NS : 0))
 			return;
 		sender->progress.route = CAST_BY_FALLBACK;
 		sender->return_hold_ns = MAX(RETURN_HOLD_NS, 2 * sender->return_hold_ns);
@@ -196,35 +198,6 @@ static void sender_free(struct cast *cast)
 	free(sender);
 }
 
-/* What the members that are here have in common. */
-struct survey {
-	size_t present;
-	unsigned int ports; /* a bit for each of ours that reaches them all */
-	size_t mtu;
-};
-
-static struct survey survey(struct casts *casts, const struct cast_request *request)
-{
-	struct survey found = {.ports = (1U << LANES_MAX) - 1, .mtu = UINT16_MAX};
-
-	for (size_t i = 0; i < request->member_count; i++) {
-		const struct neighbour *member =
-			neighbours_find(casts->neighbours, request->members[i]);
-		unsigned int ports = 0;
-
-		if (member == NULL)
-			continue;
-		for (unsigned int j = 0; j < member->link_count; j++) {
-			if (member->links[j].endpoint.port < LANES_MAX)
-				ports |= 1U << member->links[j].endpoint.port;
-			found.mtu = MIN(found.mtu, member->links[j].mtu);
-		}
-		found.ports &= ports;
-		found.present++;
-	}
-	return found;
-}
-
 static void strike_absent(struct cast *cast, const struct cast_request *request)
 {
 	static const char cause[] = "it is not on the network";
@@ -244,40 +217,42 @@ struct cast *cast_start(struct casts *casts, const struct cast_request *request)
 					      .free = sender_free};
 	struct sender *sender = NEW(struct sender);
 	struct cast *cast = &sender->cast;
-	struct survey found = survey(casts, request);
-	bool relay = request->unicast || found.present < 2 || request->length <= SMALL_BYTES;
-	uint8_t ports[LANES_MAX];
+	struct reach reach = reach_survey(casts, request);
+	bool relay = request->unicast || reach.present < 2 || request->length <= SMALL_BYTES;
+
+	if (relay)
+		reach.port_count = 0;
+	else
+		reach_open_trees(&reach, casts, request, cast);
 	struct terms terms = {
 		.id = random_u64(&casts->loop->random) << 8 | request->home,
 		.length = request->length,
-		.block_size = lane_block_size(found.mtu),
+		.block_size = lane_block_size(reach.mtu),
+		.lane_count = reach.port_count + reach.tree_count,
 		.description_length = request->description_length,
 		.description = memory_copy(request->description, request->description_length),
 	};
 
 	random_fill(&casts->loop->random, &terms.secret, sizeof(terms.secret));
 	snprintf(terms.sender, sizeof(terms.sender), "%s", neighbours_own_name(casts->neighbours));
-	for (unsigned int port = 0; port < LANES_MAX && !relay; port++) {
-		if ((found.ports & (1U << port)) != 0)
-			ports[terms.lane_count++] = port;
-	}
 	cast_init(cast, casts, &role, &terms);
 	secret_wipe(&terms.secret);
 	cast->cache.store = request->source;
 	cache_set_source(&cast->cache);
 	cast->throttle.rate_bps = request->max_rate_bps;
-	lanes_init(&sender->lanes, cast, ports);
-	roster_init(&sender->roster, request->members, request->member_count, request->fanout == 0);
+	lanes_init(&sender->lanes, cast, &reach);
+	roster_init(&sender->roster, request->members, reach_order(casts, request),
+		    request->member_count, request->fanout == 0);
 	sender->fanout = CLAMP(request->fanout, 1, CAST_FANOUT_MAX);
 	sender->done = request->done;
 	sender->context = request->context;
-	sender->worked_ns = sender->marked_ns = cast_now_ns(cast);
+	sender->worked_ns = sender->marked_ns = sender->hoped_ns = cast_now_ns(cast);
 	sender->progress = (struct cast_progress){
 		.length = request->length,
 		.members = request->member_count,
-		.route = relay		    ? CAST_BY_RELAY
-			 : found.ports != 0 ? CAST_BY_MULTICAST
-					    : CAST_BY_FALLBACK,
+		.route = relay			? CAST_BY_RELAY
+			 : terms.lane_count > 0 ? CAST_BY_MULTICAST
+						: CAST_BY_FALLBACK,
 	};
 
 	strike_absent(cast, request);

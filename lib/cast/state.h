@@ -44,6 +44,7 @@ struct casts {
 	struct loop *loop;
 	struct neighbours *neighbours;
 	struct streams *streams;
+	struct routes *routes;
 	cast_accept_fn *accept;
 	void *context;
 	uint64_t *counters;

@@ -132,6 +132,7 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 		.net = lcore->net,
 		.neighbours = lcore->neighbours,
 		.streams = lcore->streams,
+		.routes = lcore->routes,
 		.disks = setup->disks,
 		.inbox = pipeline->inbox.path,
 		.inbox_mode = pipeline->inbox.mode,

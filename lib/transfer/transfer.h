@@ -27,6 +27,7 @@ struct transfers_setup {
 	struct net *net;
 	struct neighbours *neighbours;
 	struct streams *streams;
+	struct routes *routes;
 	struct disks *disks;
 	const char *inbox; /* the full path of a folder, or NULL */
 	int inbox_mode;	   /* for files; -1: as sent */

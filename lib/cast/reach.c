@@ -1,0 +1,80 @@
+#include "cast/reach.h"
+
+#include "base/memory.h"
+
+#define ETHERNET_MTU 1500 /* while no member has a link that says otherwise */
+#define ONE_TREE_BYTES \
+	(UINT64_C(1) << 20) /* more trees would take longer to set up than they save */
+
+static struct route_group group_of(const struct cast_request *request)
+{
+	return (struct route_group){request->members, request->member_count};
+}
+
+struct reach reach_survey(const struct casts *casts, const struct cast_request *request)
+{
+	struct reach reach = {.mtu = SIZE_MAX};
+	size_t reached[PORTS_MAX] = {0}; /* how many members in a row each port reaches */
+
+	for (size_t i = 0; i < request->member_count; i++) {
+		const struct neighbour *member =
+			neighbours_find(casts->neighbours, request->members[i]);
+
+		if (member == NULL)
+			continue;
+		for (unsigned int j = 0; j < member->link_count; j++) {
+			const struct neighbour_link *link = &member->links[j];
+
+			/* Lines carry only streams, which cut blocks up as they need. */
+			if (endpoint_is_routed(&link->endpoint))
+				continue;
+			if (reached[link->endpoint.port] == reach.present)
+				reached[link->endpoint.port]++;
+			reach.mtu = MIN(reach.mtu, link->mtu);
+		}
+		reach.present++;
+	}
+	for (unsigned int port = 0; port < net_port_count(casts->net); port++) {
+		if (reached[port] == reach.present && reach.port_count < LANES_MAX)
+			reach.ports[reach.port_count++] = port;
+	}
+	if (reach.mtu == SIZE_MAX)
+		reach.mtu = ETHERNET_MTU;
+	return reach;
+}
+
+static void on_trees_changed(void *context)
+{
+	cast_kick(context);
+}
+
+void reach_open_trees(struct reach *reach, const struct casts *casts,
+		      const struct cast_request *request, struct cast *cast)
+{
+	struct route_lanes_request wanted = {
+		.group = group_of(request),
+		.limit = request->length <= ONE_TREE_BYTES ? 1 : LANES_MAX - reach->port_count,
+		.changed = on_trees_changed,
+		.context = cast,
+	};
+
+	if (casts->routes == NULL || reach->port_count == LANES_MAX)
+		return;
+	reach->trees = route_lanes_open(casts->routes, &wanted);
+	if (reach->trees == NULL)
+		return;
+	reach->tree_count = route_lanes_count(reach->trees);
+	reach->mtu = MIN(reach->mtu, route_lanes_mtu(reach->trees));
+}
+
+uint32_t *reach_order(const struct casts *casts, const struct cast_request *request)
+{
+	uint32_t *order = NEW_ARRAY(uint32_t, request->member_count);
+	struct route_group group = group_of(request);
+
+	if (casts->routes == NULL || !route_arrange(casts->routes, &group, order)) {
+		for (size_t i = 0; i < request->member_count; i++)
+			order[i] = i;
+	}
+	return order;
+}
