@@ -42,7 +42,8 @@ struct cast_store {
 	void (*read)(struct cast_store *store, struct cast_io *io);
 	/* Sinks only. Writes come in sequence; several may be pending, and complete in order. */
 	void (*write)(struct cast_store *store, struct cast_io *io);
-	/* Sinks only. All is written: check it, make it last, and call cast_sink_done(). */
+	/* Sinks only. When the pending writes are done, check all, sync, and call cast_sink_done().
+	 */
 	void (*finish)(struct cast_store *store);
 	/* The last call, with no read or write pending. If `finish` is, don't answer it any more.
 	 */

@@ -106,7 +106,7 @@ static void child_mark(struct child *child)
 	message_send(child->stream, &writer);
 }
 
-static void child_open(struct cast *cast, struct seat *seats, size_t count)
+static void child_open(struct cast *cast, struct cast_seat *seats, size_t count)
 {
 	static const struct stream_handlers handlers = {
 		.message = on_message, .writable = on_writable, .closed = on_closed};

@@ -11,7 +11,7 @@
 #include "cast/report.h"
 
 #define ORPHAN_NS (15 * SECOND_NS) /* for the sender to notice several dead ancestors in turn */
-#define FINISH_TIMEOUT_MINUTES 30
+#define FINISH_TIMEOUT_HOURS 12
 
 static void notify_self(struct member *member, enum notice_kind kind)
 {
@@ -27,7 +27,8 @@ void cast_sink_done(struct cast *cast, bool ok, const void *answer, size_t lengt
 	struct member *member = member_of(cast);
 
 	/* A failure after delivery is passed on too: the sender then takes it out of the tree. */
-	if (cast->ending || member->out || (ok && member->has_result))
+	if (cast->ending || member->out ||
+	    (ok && (member->has_result || cast->cache.failure != NULL)))
 		return;
 	if (member->has_result)
 		notify_self(member, member->result);
@@ -59,18 +60,22 @@ static void run_store(struct member *member)
 {
 	struct cast *cast = &member->cast;
 	struct cache *cache = &cast->cache;
-	const char *fault = cast_store_fault(cast);
+	bool verifying =
+		member->finishing && cache->written == cache->blocks && !member->has_result;
 
-	if (member->finishing && !member->has_result &&
-	    cast_now_ns(cast) - member->finishing_since_ns >
-		    SECOND_NS * 60 * FINISH_TIMEOUT_MINUTES)
-		fault = "the disk has not synced in " RTE_STR(FINISH_TIMEOUT_MINUTES) " minutes";
+	/* Meanwhile the store may hash all of an old copy, and reads wait behind that. */
+	if (verifying)
+		cache->busy_since_ns = cast_now_ns(cast);
+	const char *fault = cast_store_fault(cast);
+	if (verifying && cast_now_ns(cast) - member->finishing_since_ns >
+				 SECOND_NS * 3600 * FINISH_TIMEOUT_HOURS)
+		fault = "the disk has not finished in " RTE_STR(FINISH_TIMEOUT_HOURS) " hours";
 	if (fault != NULL) {
 		fail(member, fault);
 		return;
 	}
 	cache_flush(cache);
-	if (cache->written == cache->blocks && !member->finishing) {
+	if (cache->complete == cache->blocks && !member->finishing) {
 		member->finishing = true;
 		member->finishing_since_ns = cast_now_ns(cast);
 		cache->store->finish(cache->store);

@@ -86,7 +86,7 @@ static bool shape_decode(struct reader *reader, struct shape *shape)
 	if (shape->count == 0 || shape->count > NODES_MAX || shape->fanout == 0)
 		return false;
 
-	shape->seats = NEW_ARRAY(struct seat, shape->count);
+	shape->seats = NEW_ARRAY(struct cast_seat, shape->count);
 	for (size_t i = 0; i < shape->count; i++) {
 		shape->seats[i].member = read_u16(reader);
 		shape->seats[i].poor = read_u8(reader);

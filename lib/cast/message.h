@@ -37,7 +37,7 @@ struct terms {
 };
 
 /* A member's place in the tree. */
-struct seat {
+struct cast_seat {
 	uint16_t member; /* its index in the sender's list */
 	bool poor;	 /* nobody waits for it until it reports */
 	char name[NODE_NAME_SIZE];
@@ -50,7 +50,7 @@ struct shape {
 	uint8_t fanout;
 	uint8_t parent_home; /* names the parent's lcore */
 	size_t count;
-	struct seat *seats; /* in preorder */
+	struct cast_seat *seats; /* in preorder */
 };
 
 /* The sender's view of the cast, passed to every member. */

@@ -8,7 +8,7 @@
 #include "cast/shape.h"
 
 struct entry {
-	struct seat seat;
+	struct cast_seat seat;
 	bool gone;
 	bool direct;	   /* it must be the sender's own child */
 	bool under_sender; /* it is, in this generation */
@@ -154,7 +154,7 @@ size_t roster_seat(struct roster *roster, struct shape *shape)
 	size_t next_parent = 0;
 
 	free(shape->seats);
-	shape->seats = NEW_ARRAY(struct seat, roster->count);
+	shape->seats = NEW_ARRAY(struct cast_seat, roster->count);
 	shape->count = 0;
 	for (size_t i = 0; i < tree_size; i++)
 		sit(shape, ranked[is_parent[i] ? next_parent++ : next_leaf++], is_parent[i],

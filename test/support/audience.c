@@ -69,7 +69,10 @@ static void run_finish(void *context)
 {
 	struct memory_store *store = context;
 
-	assert_int_equal(store->next, store->attendee->audience->length);
+	if (store->next < store->attendee->audience->length) {
+		timer_set_after(&store->finish, store->attendee->disk.cost_ns);
+		return;
+	}
 	store->attendee->finished_ns = store->finish.timers->now_ns;
 	cast_sink_done(store->cast, true, "stored", strlen("stored"));
 }
