@@ -194,6 +194,13 @@ class Cluster:
         self.nodes.append(node)
         return node
 
+    def start_on_all_ports(self) -> list[Node]:
+        """A node on each host of the testnet, which is told its ports and nothing else."""
+        assert self.net
+        for host in self.net.hosts:
+            self.add(ports=self.net.ports(host))
+        return self.start()
+
     def start(self, count: int = 0, *, meet: bool = True, **options: Any) -> list[Node]:
         """Adds `count` like nodes, starts all that are not running, and waits until they meet."""
         for _ in range(count):

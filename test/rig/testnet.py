@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -87,6 +87,28 @@ class Testnet:
     @staticmethod
     def address(host: int, rail: int = 0) -> str:
         return f"10.{77 + rail}.0.{host}"
+
+    @staticmethod
+    def routed_address(host: int) -> str:
+        return f"10.99.0.{host}"
+
+    def ports(self, host: int) -> list[str]:
+        links = json.loads(self.run(host, "ip", "-json", "link", "show", "type", "veth"))
+        return [link["ifname"] for link in links if link]
+
+    def add_segment(self, name: str, hosts: Sequence[int], rate: str, subnet: str = "") -> None:
+        """One more switch, with a port on a host each time it is listed. `subnet` is as 10.1.2."""
+        self.run(0, "ip", "link", "add", name, "up", "type", "bridge", "mcast_snooping", 0)
+        for number, host in enumerate(hosts, 1):
+            port = f"{name}{number}"
+            peer = ["peer", "name", port, "netns", self.namespace(host)]
+            self.run(0, "ip", "link", "add", port, "up", "master", name, "type", "veth", *peer)
+            self.run(host, "ip", "link", "set", port, "up")
+            for side in 0, host:
+                shaper = ["tbf", "rate", rate, "burst", "128k", "latency", "50ms"]
+                self.run(side, "tc", "qdisc", "add", "dev", port, "root", *shaper)
+            if subnet:
+                self.run(host, "ip", "address", "add", f"{subnet}.{number}/24", "dev", port)
 
     def listens(self, host: int, port: int) -> bool:
         return bool(self.run(host, "ss", "-Hlntu", f"sport = :{port}"))

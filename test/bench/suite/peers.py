@@ -1,5 +1,6 @@
 """Other ways to send a file to every host, each at the best settings that were found for it."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +18,9 @@ UFTP_PORT = 1044
 class Peers:
     """None of them encrypts."""
 
-    def __init__(self, cluster: Cluster, source: Path) -> None:
+    def __init__(self, cluster: Cluster, source: Path, routed: bool = False) -> None:
         assert cluster.net
+        self.address: Callable[[int], str] = Testnet.routed_address if routed else Testnet.address
         self.source = source
         self.folder = cluster.folder
         self.hosts = cluster.net.hosts[1:]
@@ -27,7 +29,7 @@ class Peers:
         return {host: self.folder / peer / f"h{host}" / self.source.name for host in self.hosts}
 
     def next_address(self, host: int) -> str | None:
-        return Testnet.address(host + 1) if host + 1 in self.hosts else None
+        return self.address(host + 1) if host + 1 in self.hosts else None
 
     def tcp(self, scheme: str, congestion: str) -> Contender:
         """In a "chain" each host relays to the next. With "each", the sender serves them all."""
@@ -38,7 +40,7 @@ class Peers:
             host: partial(tcp.receive, copy, self.next_address(host) if chain else None, congestion)
             for host, copy in copies.items()
         }
-        addresses = [Testnet.address(host) for host in (self.hosts[:1] if chain else self.hosts)]
+        addresses = [self.address(host) for host in (self.hosts[:1] if chain else self.hosts)]
         sender = partial(tcp.send, self.source, addresses, congestion)
         return Contender(name, sender, list(copies.values()), receivers, tcp.PORT)
 
