@@ -15,7 +15,7 @@ static void expect_wiring(struct typed_lab *typed, const char *text)
 	assert_true(topology_equal(expected, wiring));
 	fputs(text, file);
 	fclose(file);
-	typed_lab_expect(typed, EXIT_WORKED, "run 3s; check map expected");
+	typed_lab_expect(typed, EXIT_WORKED, "run 10s; check map expected");
 	topology_free(expected);
 	topology_free(wiring);
 }

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from rig import BUILD, Failure
 
-from . import acknowledgements, streams
+from . import acknowledgements, mesh, rediscovery, streams
 from .study import Study
 
 STUDIES: list[Study] = [
     acknowledgements.STUDY,
+    mesh.STUDY,
+    rediscovery.STUDY,
     streams.STUDY,
 ]
 
