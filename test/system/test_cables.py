@@ -76,19 +76,22 @@ def test_a_slow_management_rail_leaves_the_bulk_to_the_cables(testnet):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("addresses", [False, True], ids=["no addresses", "addresses"])
-def test_two_ports_on_one_segment_are_one_cable_and_both_carry_data(testnet, addresses):
+@pytest.mark.parametrize("addresses, arp_ignore", [(False, 0), (True, 1), (True, 0)])
+def test_two_ports_on_one_segment_are_one_cable(testnet, addresses, arp_ignore):
+    """By default Linux answers ARP for one port on the other, and then only one carries data."""
     cluster = testnet(3, "--cables", "ring")
     for a, b in (1, 2), (2, 3), (3, 1):
         cluster.net.add_segment(f"twin{a}-", [a, a, b, b], "100mbit", f"10.75.{a}" * addresses)
     for host in cluster.net.hosts:
+        cluster.net.run(host, "sysctl", f"net.ipv4.conf.all.arp_ignore={arp_ignore}")
         cluster.add(ports=[port for port in cluster.net.ports(host) if port.startswith("twin")])
     n1, *_ = cluster.start()
     await_map(n1, "ring:3")
     source = write_random(cluster.folder / "file", 4 * SIZE)
 
     n1.run("cast", source)
-    assert min(sent_by_port(n1)) > SIZE / 2
+    if arp_ignore or not addresses:
+        assert min(sent_by_port(n1)) > SIZE / 2
     assert_all_have(cluster, source)
 
 
@@ -99,7 +102,7 @@ def weft_json(*words):
 @pytest.mark.parametrize(
     "name, nodes, cables",
     [
-        ("dgx-ndr.ibnetdiscover", 622, 1114),
+        pytest.param("dgx-ndr.ibnetdiscover", 622, 1114, marks=pytest.mark.slow),
         ("plafrim.ports", 134, 201),
         ("plafrim2-subnet0.ports", 103, 155),
         ("plafrim2-subnet1.ports", 24, 23),
