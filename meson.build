@@ -33,4 +33,5 @@ engine = declare_dependency(
   dependencies: [core, engine_deps])
 
 subdir('app')
+subdir('share')
 subdir('test')

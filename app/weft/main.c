@@ -1,6 +1,5 @@
 /* The `weft` command: a client on the control socket. It runs weftd for what needs the engine. */
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/wait.h>
@@ -8,6 +7,7 @@
 
 #include "base/memory.h"
 #include "client/job.h"
+#include "client/sibling.h"
 #include "control/interrupt.h"
 #include "control/socket_path.h"
 
@@ -45,20 +45,12 @@ static const char **engine_arguments(const struct client *client,
 	return arguments;
 }
 
-/* Prefers the weftd that belongs to this weft, installed or in the build tree. */
 static _Noreturn void become_engine(struct client *client, const struct invocation *invocation)
 {
 	char *const *arguments = (char *const *)engine_arguments(client, invocation);
-	char *self = realpath("/proc/self/exe", NULL);
 	struct error error;
 
-	if (self != NULL) {
-		const char *folder = dirname(self);
-
-		execv(string_format("%s/weftd", folder), arguments);
-		execv(string_format("%s/../weftd/weftd", folder), arguments);
-	}
-	execvp("weftd", arguments);
+	execvp(sibling_path("weftd"), arguments);
 	error_errno(&error, "\"%s\" needs weftd, beside weft or on PATH",
 		    invocation->command->name);
 	client_complain(client, error.text);

@@ -16,11 +16,9 @@ enum {
 };
 
 static const struct option own_options[] = {
-	{"config", required_argument, NULL, 'c'},
-	{"check", no_argument, NULL, CODE_CHECK},
-	{"help", no_argument, NULL, 'h'},
-	{"help-keys", no_argument, NULL, CODE_KEYS},
-	{"version", no_argument, NULL, CODE_VERSION},
+	{"config", required_argument, NULL, 'c'},    {"check", no_argument, NULL, CODE_CHECK},
+	{"interactive", no_argument, NULL, 'i'},     {"help", no_argument, NULL, 'h'},
+	{"help-keys", no_argument, NULL, CODE_KEYS}, {"version", no_argument, NULL, CODE_VERSION},
 };
 
 #define OPTIONS_MAX (ARRAY_SIZE(own_options) + PIPELINE_FLAGS_MAX)
@@ -32,6 +30,7 @@ void arguments_print_help(void)
 	     "       weftd -c FILE [OPTION...] [-- EAL ARGUMENTS]\n"
 	     "Runs one node of a weft cluster, until SIGTERM or Ctrl-C.\n\n"
 	     "  -c, --config FILE    the pipeline file\n"
+	     "  -i, --interactive    open the shell here; leaving it stops the node\n"
 	     "  --check              check it against this host, and start nothing\n"
 	     "  --help-keys          list the file's sections and keys\n"
 	     "  -h, --help, --version\n\n"
@@ -85,6 +84,9 @@ static bool take_option(struct arguments *arguments, const struct option *option
 			return error_set(error, "there can be only one pipeline file");
 		arguments->file = optarg;
 		return true;
+	case 'i':
+		arguments->interactive = true;
+		return true;
 	case 'h':
 		arguments->action = ACTION_HELP;
 		return true;
@@ -119,7 +121,7 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
 	for (;;) {
 		const char *word = argv[optind];
 		/* With "-", a stray word is returned, so what is left at the end followed "--". */
-		int code = getopt_long(argc, argv, "-:c:h", options, NULL);
+		int code = getopt_long(argc, argv, "-:c:hi", options, NULL);
 
 		if (code < 0)
 			break;

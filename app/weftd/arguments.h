@@ -20,6 +20,7 @@ struct flag {
 struct arguments {
 	enum action action;
 	const char *file;
+	bool interactive;
 	struct flag *flags;
 	size_t flag_count;
 	char *const *eal;

@@ -1,1 +1,1 @@
-weftd = executable('weftd', 'arguments.c', 'main.c', 'serve.c', dependencies: engine, install: true)
+weftd = executable('weftd', 'arguments.c', 'console.c', 'main.c', 'serve.c', dependencies: engine, install: true)

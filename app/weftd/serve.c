@@ -7,7 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "command/command.h"
+#include "console.h"
 #include "control/server.h"
+#include "metrics/metrics.h"
 #include "node/daemon.h"
 
 /* A disk that hangs must not keep the daemon from ending. */
@@ -20,6 +22,9 @@ struct service {
 	struct timer deadline;
 	struct server *server;
 	struct node *node;
+	struct metrics *metrics;
+	struct console console;
+	bool interactive;
 	bool signalled;
 	bool stopped;
 };
@@ -51,6 +56,9 @@ static void take_signal(void *context, uint32_t events UNUSED)
 	struct signalfd_siginfo info;
 
 	if (read(service->signals.fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	/* The terminal sends it to the shell too, which cancels its command. */
+	if (service->console.pid != 0 && info.ssi_signo == SIGINT)
 		return;
 	/* Supervisors may send SIGTERM twice at once. Only a person repeats Ctrl-C. */
 	if (service->signalled && info.ssi_signo == SIGINT)
@@ -113,14 +121,34 @@ static void turn(struct service *service)
 	reactor_run(&service->reactor);
 }
 
-static void run_node(struct service *service, struct node *node)
+static bool serve_users(struct service *service, struct node *node, struct error *error)
+{
+	const struct pipeline *pipeline = node->pipeline;
+
+	if (pipeline->metrics.port != 0 &&
+	    (service->metrics = metrics_open(&service->reactor, node, error)) == NULL)
+		return false;
+	announce(service, node);
+
+	bool ok = !service->interactive ||
+		  console_open(&service->console, &service->reactor, pipeline->node.socket,
+			       &service->signalled, error);
+
+	while (ok && !service->signalled)
+		turn(service);
+	console_close(&service->console);
+	if (service->metrics != NULL)
+		metrics_close(service->metrics);
+	return ok;
+}
+
+static bool run_node(struct service *service, struct node *node, struct error *error)
 {
 	char *cause = string_format("weftd on %s was stopped", node->name);
 
 	service->node = node;
-	announce(service, node);
-	while (!service->signalled)
-		turn(service);
+
+	bool ok = serve_users(service, node, error);
 
 	log_event(&service->log, LOG_LEVEL_INFO, "stopping");
 	timer_init(&service->deadline, &service->reactor.timers, give_up, service);
@@ -133,6 +161,7 @@ static void run_node(struct service *service, struct node *node)
 		turn(service);
 	timer_cancel(&service->deadline);
 	free(cause);
+	return ok;
 }
 
 static bool run_daemon(struct service *service, const struct daemon_setup *setup,
@@ -144,17 +173,18 @@ static bool run_daemon(struct service *service, const struct daemon_setup *setup
 		server_stop(service->server, error->text);
 		return false;
 	}
-	run_node(service, daemon_node(daemon));
 
+	bool ok = run_node(service, daemon_node(daemon), error);
 	size_t lost = daemon_free(daemon);
 
-	return lost == 0 ||
-	       error_set(error, "%zu packet buffers did not come back; this is a bug", lost);
+	return lost == 0 ? ok
+			 : error_set(error, "%zu packet buffers did not come back; this is a bug",
+				     lost);
 }
 
 bool serve(struct pipeline *pipeline, const struct arguments *arguments, struct error *error)
 {
-	struct service service = {.log.write = write_log};
+	struct service service = {.log.write = write_log, .interactive = arguments->interactive};
 	struct daemon_setup setup = {
 		.pipeline = pipeline,
 		.control = &service.reactor,

@@ -22,6 +22,7 @@ core_sources += files(
   'rping.c',
   'shell.c',
   'show.c',
+  'sibling.c',
   'table.c',
   'testpmd.c',
   'top.c',

@@ -87,7 +87,7 @@ void command_show_ports(struct node *node, struct call *call, struct reader atta
 	survey_start(node, call, survey_ports, json_pack("{s[]}", "ports"));
 }
 
-void command_show_pools(struct node *node, struct call *call, struct reader attachment UNUSED)
+json_t *survey_pools(const struct node *node)
 {
 	struct pool_usage usage[POOL_COUNT];
 	json_t *rows = json_array();
@@ -100,5 +100,10 @@ void command_show_pools(struct node *node, struct call *call, struct reader atta
 						"buffers", json_count(usage[i].buffers), "in_use",
 						json_count(usage[i].in_use), "failures",
 						json_count(usage[i].failures)));
-	call_finish(call, json_pack("{so}", "pools", rows));
+	return rows;
+}
+
+void command_show_pools(struct node *node, struct call *call, struct reader attachment UNUSED)
+{
+	call_finish(call, json_pack("{so}", "pools", survey_pools(node)));
 }

@@ -20,6 +20,8 @@ survey_fn survey_ports;
 survey_fn survey_routes;
 survey_fn survey_streams;
 survey_fn survey_casts;
+/* The rows of `show pools`. On any thread. */
+json_t *survey_pools(const struct node *node);
 
 /* Adds "rx_bps", "rx_pps" and their like to one of "ports". */
 void survey_add_port_rates(json_t *row, const json_t *earlier, uint64_t elapsed_ns);

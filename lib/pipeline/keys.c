@@ -87,6 +87,14 @@ static const struct key tunnel_keys[] = {
 	 .help = "a `[service]` of that node; by default the tunnel's own name"},
 };
 
+static const struct key metrics_keys[] = {
+	{"port", &value_count, FIELD(metrics, port), .flag = "metrics", .low = 1,
+	 .high = UINT16_MAX, .required = true,
+	 .help = "the TCP port of the Prometheus page, which is off without it"},
+	{"address", &value_listener, FIELD(metrics, address), .initial = "127.0.0.1",
+	 .help = "the host's address that serves it, or `0.0.0.0` for all"},
+};
+
 #define KIND(kind)                                                                \
 	.name = #kind, .keys = kind##_keys, .key_count = ARRAY_SIZE(kind##_keys), \
 	.size = sizeof(struct pipeline_##kind)
@@ -99,6 +107,7 @@ const struct section_kind section_kinds[SECTION_KINDS] = {
 	[SECTION_NODE] = {SINGLE(node)},
 	[SECTION_PORT] = {LIST(port), .label = "NAME", .most = PORTS_MAX},
 	[SECTION_INBOX] = {SINGLE(inbox)},
+	[SECTION_METRICS] = {SINGLE(metrics)},
 	[SECTION_POOL] = {KIND(pool), .offset = offsetof(struct pipeline, pools),
 			  .label = "small|large", .most = PIPELINE_POOLS,
 			  .names = WORDS("small", "large")},

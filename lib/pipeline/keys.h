@@ -1,5 +1,7 @@
-/* The sections and keys of a pipeline, declared once in keys.c. Private to this layer. */
+/* The sections and keys of a pipeline, declared once in keys.c. For this layer and the manual. */
 #pragma once
+
+#include <stdio.h>
 
 #include "pipeline/pipeline.h"
 
@@ -52,6 +54,7 @@ enum {
 	SECTION_IWARP,
 	SECTION_SERVICE,
 	SECTION_TUNNEL,
+	SECTION_METRICS,
 	SECTION_KINDS,
 };
 
@@ -59,7 +62,7 @@ extern const struct section_kind section_kinds[SECTION_KINDS];
 
 extern const struct value_type value_text, value_name, value_path, value_count, value_size,
 	value_choice, value_choices, value_switch, value_mode, value_words, value_cpus,
-	value_address, value_subnet, value_socket, value_loopback, value_peers;
+	value_address, value_listener, value_subnet, value_socket, value_loopback, value_peers;
 
 size_t section_count(const struct pipeline *pipeline, const struct section_kind *kind);
 struct section *section_at(const struct pipeline *pipeline, const struct section_kind *kind,
@@ -74,6 +77,9 @@ bool section_has(const struct section *section, const char *key);
 /* `line` is 0 for a flag. */
 bool section_set(struct section *section, const struct value *value, unsigned int line,
 		 struct error *error);
+
+/* Its meaning, words and default, with code between backquotes. */
+void key_print_help(FILE *out, const struct key *key);
 
 /* Says that `typed` is no known `what`, and suggests the nearest word or else lists them. */
 bool error_unknown(struct error *error, const char *what, const char *typed,

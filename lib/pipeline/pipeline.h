@@ -105,6 +105,12 @@ struct pipeline_inbox {
 	int mode;   /* for files; -1: as sent */
 };
 
+struct pipeline_metrics {
+	struct section section;
+	uint64_t port; /* 0: there is no page */
+	in_addr_t address;
+};
+
 enum iwarp_service {
 	IWARP_SERVE_RPING,
 };
@@ -138,6 +144,7 @@ struct pipeline {
 	char *path; /* of the file, or NULL */
 	struct pipeline_node node;
 	struct pipeline_inbox inbox;
+	struct pipeline_metrics metrics;
 	struct pipeline_pool pools[PIPELINE_POOLS];
 	struct pipeline_port *ports;
 	size_t port_count;

@@ -27,7 +27,7 @@ size_t pipeline_flags(const char *flags[PIPELINE_FLAGS_MAX])
 	return count;
 }
 
-static void print_help(FILE *out, const struct key *key)
+void key_print_help(FILE *out, const struct key *key)
 {
 	fputs(key->help, out);
 	for (size_t i = 0; key->words != NULL && key->words[i] != NULL; i++)
@@ -44,7 +44,7 @@ void pipeline_print_flags(FILE *out)
 	for (size_t i = 0; i < count; i++) {
 		fprintf(out, "  --%s %-*s", keys[i]->flag, FLAG_COLUMN - (int)strlen(keys[i]->flag),
 			keys[i]->type->form);
-		print_help(out, keys[i]);
+		key_print_help(out, keys[i]);
 		fputc('\n', out);
 	}
 }
@@ -52,7 +52,7 @@ void pipeline_print_flags(FILE *out)
 static void print_key(FILE *out, const struct key *key)
 {
 	fprintf(out, "| `%s` | %s | ", key->name, key->type->form);
-	print_help(out, key);
+	key_print_help(out, key);
 	fputs(key->required ? "; required |" : " |", out);
 	if (key->flag != NULL)
 		fprintf(out, " `--%s`", key->flag);

@@ -218,6 +218,12 @@ static bool parse_address(const struct value *value, void *field, struct error *
 	return true;
 }
 
+static bool parse_listener(const struct value *value, void *field, struct error *error)
+{
+	*(in_addr_t *)field = INADDR_ANY;
+	return strcmp(value->text, "0.0.0.0") == 0 || parse_address(value, field, error);
+}
+
 static bool parse_subnet(const struct value *value, void *field, struct error *error)
 {
 	struct subnet_address *subnet = field;
@@ -320,6 +326,7 @@ const struct value_type value_mode = {"MODE", parse_mode, NULL};
 const struct value_type value_words = {"NAME,...", parse_words, release_words};
 const struct value_type value_cpus = {"CPUS", parse_cpus, NULL};
 const struct value_type value_address = {"ADDRESS", parse_address, NULL};
+const struct value_type value_listener = {"ADDRESS", parse_listener, NULL};
 const struct value_type value_subnet = {"ADDRESS/LENGTH", parse_subnet, NULL};
 const struct value_type value_socket = {"ADDRESS:PORT", parse_socket, NULL};
 const struct value_type value_loopback = {"ADDRESS:PORT", parse_loopback, NULL};
