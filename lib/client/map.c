@@ -14,6 +14,44 @@ static const char *plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* Only its root knows all the hops of a route. */
+static bool add_routes(struct job *job, json_t *map)
+{
+	json_t *shown = job_query(job, "show", "routes");
+	const json_t *route;
+	size_t i;
+
+	if (shown == NULL)
+		return false;
+
+	json_t *routes = json_array();
+
+	json_array_foreach(json_object_get(shown, "routes"), i, route) {
+		json_t *hops = json_object_get(route, "hops");
+
+		if (json_array_size(hops) > 0)
+			json_array_append_new(
+				routes,
+				json_pack("{so sO}", "name",
+					  json_sprintf("%s %s", json_get_text(route, "kind"),
+						       json_get_text(route, "label")),
+					  "hops", hops));
+	}
+	json_object_set_new(map, "routes", routes);
+	json_decref(shown);
+	return true;
+}
+
+/* Takes over `text`, which is NULL if drawing failed. */
+static bool add_picture(json_t *map, char *text)
+{
+	if (text == NULL)
+		return false;
+	json_object_set_new(map, "picture", json_string(text));
+	free(text);
+	return true;
+}
+
 json_t *run_show_map(struct job *job)
 {
 	bool as_dot = invocation_has(job->invocation, OPTION_DOT);
@@ -26,18 +64,13 @@ json_t *run_show_map(struct job *job)
 
 	json_t *map = job_ask_plainly(job);
 
-	if (map == NULL || !(as_dot || as_svg))
+	if (map != NULL &&
+	    (!invocation_has(job->invocation, OPTION_ROUTES) || add_routes(job, map)) &&
+	    (!as_dot || add_picture(map, topology_dot(map))) &&
+	    (!as_svg || add_picture(map, topology_svg(map, &job->error))))
 		return map;
-
-	char *picture = as_dot ? topology_dot(map) : topology_svg(map, &job->error);
-
-	if (picture == NULL) {
-		json_decref(map);
-		return NULL;
-	}
-	json_object_set_new(map, "picture", json_string(picture));
-	free(picture);
-	return map;
+	json_decref(map);
+	return NULL;
 }
 
 /* Adds "n1:0" to `names` for each of the ports. */
@@ -98,6 +131,18 @@ static void print_rail(FILE *out, const json_t *rail)
 	fputc('\n', out);
 }
 
+static void print_route(FILE *out, const json_t *route)
+{
+	const json_t *hop;
+	size_t i;
+
+	fputs(json_get_text(route, "name"), out);
+	json_array_foreach(json_object_get(route, "hops"), i, hop)
+		fprintf(out, "%s %s to %s", i == 0 ? ":" : ",", json_get_text(hop, "from"),
+			json_get_text(hop, "to"));
+	fputc('\n', out);
+}
+
 static void print_warnings(FILE *out, const json_t *result)
 {
 	uint64_t unmeasured = json_get_count(result, "unmeasured_nodes");
@@ -114,7 +159,7 @@ void print_map(FILE *out, const json_t *result)
 	size_t nodes = json_array_size(json_object_get(result, "nodes"));
 	size_t cables = json_array_size(json_object_get(result, "cables"));
 	size_t rails = json_array_size(json_object_get(result, "rails"));
-	const json_t *rail;
+	const json_t *item;
 	size_t i;
 
 	if (json_object_get(result, "picture") != NULL) {
@@ -125,8 +170,10 @@ void print_map(FILE *out, const json_t *result)
 		json_get_count(result, "version"), json_get_text(result, "manager"), nodes,
 		plural(nodes), cables, plural(cables), rails, plural(rails));
 	print_cables(out, result);
-	json_array_foreach(json_object_get(result, "rails"), i, rail)
-		print_rail(out, rail);
+	json_array_foreach(json_object_get(result, "rails"), i, item)
+		print_rail(out, item);
+	json_array_foreach(json_object_get(result, "routes"), i, item)
+		print_route(out, item);
 	print_warnings(out, result);
 }
 

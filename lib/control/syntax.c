@@ -39,6 +39,8 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_SVG] = {"svg", NULL, VALUE_FLAG, .help = "print a picture as SVG; needs Graphviz"},
 	[OPTION_LOAD] = {"load", NULL, VALUE_FLAG,
 		.help = "measure what every port of every node sends, for 0.2 s"},
+	[OPTION_ROUTES] = {"routes", NULL, VALUE_FLAG,
+		.help = "add the lines and trees that begin at this node"},
 	[OPTION_FULL] = {"full", NULL, VALUE_FLAG, .help = "probe every node"},
 	[OPTION_CONFIG] = {"config", "FILE", VALUE_PATH, .letter = 'c',
 		.help = "the pipeline file that weftd will be given"},
@@ -151,7 +153,7 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_SHOW_PORTS] = {"show ports", .summary = "list this node's ports"},
 	[COMMAND_SHOW_MAP] = {
 		"show map", "list or draw the cables and rails between the nodes",
-		.options = {OPTION_DOT, OPTION_SVG, OPTION_LOAD},
+		.options = {OPTION_DOT, OPTION_SVG, OPTION_LOAD, OPTION_ROUTES},
 	},
 	[COMMAND_SHOW_ROUTES] = {
 		"show routes", .summary = "list the lines and trees that begin, end or pass here",

@@ -87,7 +87,8 @@ struct rediscovery {
 	struct discovery *discovery;
 	TAILQ_ENTRY(rediscovery) link;
 	uint32_t id;
-	struct timer timeout;
+	unsigned int repeats;
+	struct timer timer;
 };
 
 /* `done` is called from the loop, once this node has the map that resulted. */

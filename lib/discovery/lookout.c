@@ -11,6 +11,8 @@
 #define LULL_PER_NEIGHBOUR_NS (200 * MICROSECOND_NS)
 #define LULL_MAX_NS (20 * MILLISECOND_NS)
 #define LULL_WAIT_MAX_NS SECOND_NS
+/* A new cable and the contact over it are one piece of news, if the call takes no longer. */
+#define CALL_NS (10 * MILLISECOND_NS)
 
 struct port_view {
 	uint8_t twin; /* a lower port of ours on the same segment, or itself */
@@ -171,22 +173,28 @@ const struct node_record *lookout_record(struct discovery *discovery)
 	return discovery->record;
 }
 
-static void look(void *context)
-{
-	struct discovery *discovery = context;
-
-	discovery->lookout_latest_ns = TIME_NEVER;
-	update_record(discovery);
-	election_report(discovery);
-	close_spare_contacts(discovery);
-}
-
 static void lookout_by(struct discovery *discovery, uint64_t wanted_ns, uint64_t latest_ns)
 {
 	uint64_t now_ns = loop_now_ns(discovery->loop);
 
 	discovery->lookout_latest_ns = MIN(discovery->lookout_latest_ns, now_ns + latest_ns);
 	timer_set(&discovery->lookout_timer, MIN(now_ns + wanted_ns, discovery->lookout_latest_ns));
+}
+
+static void look(void *context)
+{
+	struct discovery *discovery = context;
+	bool awaits_call = discovery->links_came && !discovery->contacts_changed;
+
+	discovery->links_came = false;
+	discovery->lookout_latest_ns = TIME_NEVER;
+	update_record(discovery);
+	if (awaits_call) {
+		lookout_by(discovery, CALL_NS, CALL_NS);
+		return;
+	}
+	election_report(discovery);
+	close_spare_contacts(discovery);
 }
 
 void lookout_soon(struct discovery *discovery)
@@ -200,6 +208,7 @@ static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *
 	struct discovery *discovery = CONTAINER_OF(watch, struct discovery, watch);
 	size_t count = neighbours_count(discovery->setup.neighbours);
 
+	discovery->links_came |= present;
 	contacts_on_neighbour(discovery, neighbour, present);
 	lookout_by(discovery, MIN(GATHER_NS + count * LULL_PER_NEIGHBOUR_NS, LULL_MAX_NS),
 		   LULL_WAIT_MAX_NS);

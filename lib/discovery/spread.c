@@ -154,7 +154,7 @@ void spread_edition(struct discovery *discovery, struct edition *edition)
 	for (unsigned int owner = 0; owner < net_owner_count(discovery->setup.net); owner++)
 		maps_post(discovery->setup.maps[owner], edition);
 	election_report(discovery);
-	rediscoveries_repeat(discovery);
+	rediscoveries_on_map(discovery);
 	if (discovery->has_spare_contacts)
 		lookout_soon(discovery);
 }

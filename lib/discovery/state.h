@@ -88,6 +88,7 @@ struct discovery {
 	struct neighbour_watch watch;
 	struct timer lookout_timer;
 	uint64_t lookout_latest_ns;
+	bool links_came;
 	bool contacts_changed;
 	bool has_spare_contacts;
 
@@ -201,8 +202,7 @@ bool manager_on_request(struct manager *manager, struct routed *request);
 /* ---- rediscovery.c ---- */
 
 bool rediscovery_on_outcome(struct discovery *discovery, struct routed *outcome);
-/* Asks again, as the manager or the way there may have changed. */
-void rediscoveries_repeat(struct discovery *discovery);
+void rediscoveries_on_map(struct discovery *discovery);
 
 /* ---- gauge.c ---- */
 

@@ -67,15 +67,18 @@ static bool pull_cables(struct lab *lab, size_t wanted, json_t *result)
 
 	for (size_t i = 0; i < count; i++) {
 		size_t segment = (2 * i + 1) * topology->segment_count / (2 * count);
-		const struct topology_end *end =
-			&topology->ends[topology->segments[segment].ends.at[0]];
-		struct lab_member *member = &lab->members[end->node];
+		uint32_t end = topology->segments[segment].ends.at[0];
+		uint32_t node = topology->ends[end].node;
+		struct lab_member *member = &lab->members[node];
 		struct mark before = mark_now(lab);
+		unsigned int port = 0;
 
-		lab_set_cable(member, end->port, WIRE_NO_CARRIER);
+		while (topology->nodes[node].ends.at[port] != end)
+			port++;
+		lab_set_cable(member, port, WIRE_NO_CARRIER);
 		right &= measure(lab, before, member, json_object_get(result, "goes"));
 		before = mark_now(lab);
-		lab_set_cable(member, end->port, WIRE_WHOLE);
+		lab_set_cable(member, port, WIRE_WHOLE);
 		right &= measure(lab, before, member, json_object_get(result, "comes"));
 	}
 	json_object_set_new(result, "cables_pulled", json_count(count));

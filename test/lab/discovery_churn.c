@@ -4,11 +4,12 @@
 #include "base/memory.h"
 #include "discovery/discovery.h"
 #include "support/cabling.h"
+#include "support/fixture.h"
 #include "support/test.h"
 #include "topology/compare.h"
 #include "topology/load.h"
 
-#define SEEDS_IN_CI 25
+#define SEEDS_IN_CI 100
 #define ROUNDS 3
 #define CHANGES_MAX 8
 /* A silent node takes 5 s to leave a rail, and a flapping port rests for up to 8. */
@@ -140,9 +141,8 @@ static void churn(uint64_t seed)
 static void every_map_equals_the_wiring_after_any_run_of_changes(void **state UNUSED)
 {
 	const char *only = getenv("WEFT_SEED");
-	const char *seeds = getenv("WEFT_SEEDS");
 	uint64_t first = only != NULL ? strtoull(only, NULL, 10) : 1;
-	uint64_t count = seeds != NULL ? strtoull(seeds, NULL, 10) : only != NULL ? 1 : SEEDS_IN_CI;
+	uint64_t count = fixture_seeds(only != NULL ? 1 : SEEDS_IN_CI);
 
 	for (uint64_t seed = first; seed < first + count; seed++)
 		churn(seed);
