@@ -25,6 +25,10 @@ class Cabling:
     routed: bool = True
     management_rate: str = ""
 
+    def is_whole(self, found: dict[str, list[object]]) -> bool:
+        cables = self.hosts * 3 // 2 if self.shape == "spidergon" else self.hosts
+        return (len(found["cables"]), len(found["rails"])) == (cables, bool(self.management_rate))
+
     @contextmanager
     def cluster(self) -> Iterator[Cluster]:
         flags = ["--cables", self.shape, "--rate", f"{CABLE_MBIT}mbit"]
@@ -33,9 +37,7 @@ class Cabling:
                 net.add_segment("manage", net.hosts, self.management_rate, "10.76.0")
             with Cluster(net) as cluster:
                 n1, *_ = cluster.start_on_all_ports()
-                if not self.management_rate:
-                    check = partial(n1.run, "check", "map", f"{self.shape}:{self.hosts}")
-                    wait_until(lambda: check(status=None).returncode == 0, "the whole map")
+                wait_until(lambda: self.is_whole(n1.json("show", "map")), "the whole map")
                 yield cluster
 
     def cast(self, at_least: float, options: Options) -> Iterator[Row]:
@@ -103,6 +105,7 @@ def cut(options: Options) -> Iterator[Row]:
 
 
 RING = Cabling("ring", 6)
+MANAGED_RING = Cabling("ring", 6, management_rate="10mbit")
 CASES = [
     Case(
         "cables-spidergon",
@@ -119,7 +122,8 @@ CASES = [
     Case(
         "cables-ring-managed",
         "a cast on that ring, with a management rail of 10 Mbit/s that claims more",
-        partial(Cabling("ring", 6, management_rate="10mbit").cast, 1.75),
+        partial(MANAGED_RING.cast, 1.75),
     ),
+    Case("cables-ring-managed-copy", "a copy on the same", partial(MANAGED_RING.copy, 1.75)),
     Case("cables-cut", "the longest pause of a cast on that ring when a cable is cut", cut),
 ]
