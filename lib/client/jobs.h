@@ -27,6 +27,10 @@ json_t *run_forget(struct job *job);
 json_t *run_key_new(struct job *job);
 void print_key_new(FILE *out, const json_t *result);
 
+json_t *run_plan(struct job *job);
+void print_plan(FILE *out, const json_t *result);
+json_t *run_plan_tradeoff(struct job *job);
+void print_plan_tradeoff(FILE *out, const json_t *result);
 json_t *run_plan_multicast(struct job *job);
 void print_plan_multicast(FILE *out, const json_t *result);
 

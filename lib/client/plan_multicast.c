@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "client/jobs.h"
+#include "client/plan.h"
 #include "client/table.h"
-#include "topology/load.h"
 #include "tree/rivals.h"
 
 /* By its name, or by its number from 0 as the other plans have it. */
@@ -115,7 +115,7 @@ static json_t *plan(const struct topology *topology, const struct tree_group *gr
 json_t *run_plan_multicast(struct job *job)
 {
 	const struct invocation *invocation = job->invocation;
-	struct topology *topology = topology_load(invocation->arguments[0].text, &job->error);
+	struct topology *topology = job_load_topology(job);
 
 	job->misused = true;
 	if (topology == NULL)

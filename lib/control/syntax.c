@@ -61,6 +61,17 @@ const struct parameter option_table[OPTION_COUNT] = {
 	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
 		.help = "fill the link from another stream meanwhile"},
 
+	[OPTION_K] = {"k", "K", VALUE_COUNT, .low = 1, .high = NODES_MAX,
+		.help = "messages that a processor may send in a step, and receive "
+			"(default: the most links that a router has)"},
+	[OPTION_FAT] = {"fat", "M", VALUE_COUNT, .preset = "1", .low = 1, .high = NODES_MAX,
+		.help = "processors on each router"},
+	[OPTION_ROOT] = {"root", "N", VALUE_COUNT, .preset = "0", .high = NODES_MAX,
+		.help = "the root processor, for an operation that has one"},
+	[OPTION_MESSAGE_SIZE] = {"size", "BYTES", VALUE_SIZE, .preset = "64k", .low = 1,
+		.high = UINT64_C(1) << 40, .help = "the size of each message"},
+	[OPTION_STARTUP] = {"startup", "TIME", VALUE_DURATION, .preset = "10us", .high = SECOND_NS,
+		.help = "what it takes to start a step"},
 	[OPTION_TREE_ROOT] = {"root", "NODE", VALUE_TEXT, .preset = "0",
 		.help = "the sender: its name, or its number from 0"},
 	[OPTION_ROUNDS] = {"count", "N", VALUE_COUNT, .preset = "10", .low = 1,
@@ -128,6 +139,12 @@ const struct parameter option_table[OPTION_COUNT] = {
 #define NODE_ARGUMENT(text) {.placeholder = (text), .kind = VALUE_NODE}
 #define CHOICES(...) .kind = VALUE_CHOICE, .choices = (const char *const[]){__VA_ARGS__, NULL}
 #define PORT_OR_ALL .placeholder = "PORT|all", .kind = VALUE_PORT, .takes_all = true
+#define PLAN_COMMAND(operation, summary) { \
+	"plan " operation, summary, \
+	"TOPOLOGY is a shape such as spidergon:16, a file, or live for the running node's map. Only " \
+	"live needs a daemon. doc/plans.md has the model and the bounds.", \
+	.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_PATH}}, \
+	.options = {OPTION_K, OPTION_FAT, OPTION_ROOT}}
 #define PERF_OPTIONS OPTION_SIZE, OPTION_TIME, OPTION_STREAMS, OPTION_PATHS
 
 const struct command command_table[COMMAND_COUNT] = {
@@ -216,6 +233,21 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_PERF_PING] = {
 		"perf ping", "measure round trips to a node",
 		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS, OPTION_BESIDE},
+	},
+	[COMMAND_PLAN_BROADCAST] = PLAN_COMMAND("broadcast", "schedule one message from the root to all"),
+	[COMMAND_PLAN_SCATTER] = PLAN_COMMAND("scatter", "schedule a message from the root for each"),
+	[COMMAND_PLAN_GATHER] = PLAN_COMMAND("gather", "schedule a message from each to the root"),
+	[COMMAND_PLAN_ALLGATHER] = PLAN_COMMAND("allgather", "schedule one message from each to all"),
+	[COMMAND_PLAN_ALLTOALL] = PLAN_COMMAND("alltoall", "schedule a message from each for each"),
+	[COMMAND_PLAN_REDUCE] = PLAN_COMMAND("reduce", "schedule a sum that ends at the root"),
+	[COMMAND_PLAN_ALLREDUCE] = PLAN_COMMAND("allreduce", "schedule a sum that ends everywhere"),
+	[COMMAND_PLAN_BARRIER] = PLAN_COMMAND("barrier", "schedule a wait until all have arrived"),
+	[COMMAND_PLAN_TRADEOFF] = {
+		"plan tradeoff", "compare port counts and fat nodes on a Spidergon",
+		"For P processors, with k = 1, 2, 3 and 1, 2 or 4 processors on each router. "
+		"doc/plans.md explains the columns.",
+		.arguments = {{.placeholder = "spidergon:P", .kind = VALUE_TEXT}},
+		.options = {OPTION_MESSAGE_SIZE, OPTION_LINK_RATE, OPTION_DELAY, OPTION_STARTUP},
 	},
 	[COMMAND_PLAN_MULTICAST] = {
 		"plan multicast", "compare the trees that reach a group with other ways",

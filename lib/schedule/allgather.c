@@ -1,0 +1,275 @@
+/*
+ * Allgather on any cabling. In each step the processors that are furthest behind choose first, and
+ * each takes the rarest message that a near sender can give it. Attempts differ in how ties fall.
+ */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "schedule/scout.h"
+#include "schedule/synthesis.h"
+
+/* Arcs, senders and messages looked at: about 30 ms. */
+#define SEARCH_WORK 5000000
+/* Senders compared for one message. A switch offers hundreds, which are all alike. */
+#define OFFERS_MAX 8
+#define WORD_BITS 64
+#define SET_WORDS (PLAN_ALLGATHER_MAX / WORD_BITS)
+
+struct origins {
+	uint64_t words[SET_WORDS];
+};
+
+struct member {
+	struct origins held;	 /* when the step began */
+	struct origins promised; /* those, and what is on its way */
+	uint32_t missing;
+	uint32_t sends_left, receives_left;
+	uint32_t copies; /* of its own message, anywhere */
+};
+
+struct attempt {
+	const struct fabric *fabric;
+	struct scout scout;
+	struct random random;
+	struct member *members;
+	struct origins *at_router; /* promised to any of its processors */
+	uint64_t *queue;	   /* urgency in the high half, and a processor in the low */
+	uint32_t words;
+	uint32_t step;
+	bool in_turns; /* each takes one message at a time, and not all that it can */
+	struct plan plan;
+};
+
+/* Where a receiver looks, in arcs from its router. */
+static const struct pass {
+	uint32_t nearest, farthest;
+	bool new_to_router;
+} passes[] = {
+	/* Links are scarcer than ports, so they first carry what no one behind them has. */
+	{1, 1, true},
+	{0, 0, false},
+	{1, UINT32_MAX, true},
+	{1, UINT32_MAX, false},
+};
+
+static void origins_add(struct origins *set, uint32_t origin)
+{
+	set->words[origin / WORD_BITS] |= UINT64_C(1) << origin % WORD_BITS;
+}
+
+static uint32_t count_news(const struct attempt *attempt, const struct origins *held,
+			   const struct origins *known)
+{
+	uint32_t count = 0;
+
+	for (uint32_t word = 0; word < attempt->words; word++)
+		count += __builtin_popcountll(held->words[word] & ~known->words[word]);
+	return count;
+}
+
+static uint32_t rarest_news(struct attempt *attempt, const struct origins *held,
+			    const struct origins *known)
+{
+	uint32_t shuffle = random_below(&attempt->random, PLAN_ALLGATHER_MAX);
+	uint32_t best_rank = UINT32_MAX;
+	uint32_t best = 0;
+
+	for (uint32_t word = 0; word < attempt->words; word++) {
+		for (uint64_t bits = held->words[word] & ~known->words[word]; bits != 0;
+		     bits &= bits - 1) {
+			uint32_t origin = word * WORD_BITS + __builtin_ctzll(bits);
+			uint32_t rank = attempt->members[origin].copies * PLAN_ALLGATHER_MAX +
+					(origin ^ shuffle);
+
+			attempt->scout.work++;
+			if (rank < best_rank) {
+				best_rank = rank;
+				best = origin;
+			}
+		}
+	}
+	return best;
+}
+
+/*
+ * Among the scout's last ring, the sender with the most ports left. Of those, the one with the
+ * least to offer, since another could take that little away. TOPOLOGY_NONE if none has any.
+ */
+static uint32_t choose_sender(struct attempt *attempt, const struct origins *known)
+{
+	const struct fabric *fabric = attempt->fabric;
+	struct scout *scout = &attempt->scout;
+	uint32_t best = TOPOLOGY_NONE;
+	uint32_t best_rank = 0;
+	uint32_t offers = 0;
+
+	for (uint32_t i = scout->ring_start; i < scout->found_count && offers < OFFERS_MAX; i++) {
+		uint32_t router = scout->found[i];
+
+		for (uint32_t seat = 0; router < fabric->routers && seat < fabric->fat; seat++) {
+			const struct member *sender =
+				&attempt->members[router * fabric->fat + seat];
+			uint32_t news = sender->sends_left > 0
+						? count_news(attempt, &sender->held, known)
+						: 0;
+			uint32_t rank = sender->sends_left * fabric->processors - news;
+
+			scout->work += attempt->words;
+			offers += news > 0;
+			if (news > 0 && rank > best_rank) {
+				best_rank = rank;
+				best = router * fabric->fat + seat;
+			}
+		}
+	}
+	return best;
+}
+
+static void promise(struct attempt *attempt, uint32_t processor, uint32_t origin)
+{
+	origins_add(&attempt->members[processor].promised, origin);
+	origins_add(&attempt->at_router[processor / attempt->fabric->fat], origin);
+	attempt->members[processor].missing--;
+	attempt->members[origin].copies++;
+}
+
+static void send_news(struct attempt *attempt, uint32_t from, uint32_t to,
+		      const struct origins *known)
+{
+	const struct fabric *fabric = attempt->fabric;
+	struct plan_transfer transfer = {
+		.step = attempt->step,
+		.from = from,
+		.to = to,
+		.origin = rarest_news(attempt, &attempt->members[from].held, known),
+		.target = PLAN_EVERYONE,
+	};
+	uint32_t arcs[FABRIC_VERTICES_MAX];
+	size_t length = scout_claim(&attempt->scout, from / fabric->fat, arcs);
+
+	fabric_add_transfer(fabric, &attempt->plan, transfer, arcs, length);
+	promise(attempt, to, transfer.origin);
+	attempt->members[from].sends_left--;
+	attempt->members[to].receives_left--;
+}
+
+static bool receive_one(struct attempt *attempt, const struct pass *pass, uint32_t to)
+{
+	const struct member *receiver = &attempt->members[to];
+	uint32_t router = to / attempt->fabric->fat;
+	const struct origins *known =
+		pass->new_to_router ? &attempt->at_router[router] : &receiver->promised;
+
+	if (receiver->receives_left == 0 || receiver->missing == 0)
+		return false;
+	scout_start(&attempt->scout, router);
+	for (uint32_t distance = 0;; distance++) {
+		uint32_t from =
+			distance >= pass->nearest ? choose_sender(attempt, known) : TOPOLOGY_NONE;
+
+		if (from != TOPOLOGY_NONE) {
+			send_news(attempt, from, to, known);
+			return true;
+		}
+		if (distance == pass->farthest || !scout_widen(&attempt->scout))
+			return false;
+	}
+}
+
+static void run_pass(struct attempt *attempt, const struct pass *pass, uint32_t count)
+{
+	uint32_t hopeful[PLAN_ALLGATHER_MAX];
+
+	for (uint32_t i = 0; i < count; i++)
+		hopeful[i] = (uint32_t)attempt->queue[i];
+	while (count > 0) {
+		uint32_t kept = 0;
+
+		for (uint32_t i = 0; i < count; i++) {
+			bool served = receive_one(attempt, pass, hopeful[i]);
+
+			while (served && !attempt->in_turns)
+				served = receive_one(attempt, pass, hopeful[i]);
+			if (served)
+				hopeful[kept++] = hopeful[i];
+		}
+		count = kept;
+	}
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left;
+	uint64_t b = *(const uint64_t *)right;
+
+	return (a < b) - (a > b);
+}
+
+/* Queues those that miss something, by the steps that they still need. Returns how many. */
+static uint32_t begin_step(struct attempt *attempt)
+{
+	const struct fabric *fabric = attempt->fabric;
+	uint32_t count = 0;
+
+	scout_next_step(&attempt->scout);
+	for (uint32_t processor = 0; processor < fabric->processors; processor++) {
+		struct member *member = &attempt->members[processor];
+		uint32_t links = fabric_degree(fabric, processor / fabric->fat);
+		uint32_t intake = CLAMP(links, 1, fabric->ports);
+		uint64_t urgency = (member->missing << 16) / intake +
+				   random_below(&attempt->random, (1 << 16) / intake);
+
+		member->held = member->promised;
+		member->sends_left = member->receives_left = fabric->ports;
+		if (member->missing > 0)
+			attempt->queue[count++] = urgency << 32 | processor;
+	}
+	qsort(attempt->queue, count, sizeof(*attempt->queue), compare_descending);
+	return count;
+}
+
+static void run_attempt(struct attempt *attempt)
+{
+	const struct fabric *fabric = attempt->fabric;
+	uint32_t count;
+
+	memset(attempt->at_router, 0, fabric->routers * sizeof(*attempt->at_router));
+	for (uint32_t processor = 0; processor < fabric->processors; processor++) {
+		attempt->members[processor] = (struct member){.missing = fabric->processors};
+		promise(attempt, processor, processor);
+	}
+	for (attempt->step = 0; (count = begin_step(attempt)) > 0; attempt->step++)
+		for (size_t i = 0; i < ARRAY_SIZE(passes); i++)
+			run_pass(attempt, &passes[i], count);
+}
+
+void synthesize_allgather(const struct fabric *fabric, uint32_t bound, struct plan *plan)
+{
+	struct attempt attempt = {
+		.fabric = fabric,
+		.scout = scout_make(fabric),
+		.random = random_seeded(SEARCH_SEED),
+		.members = NEW_ARRAY(struct member, fabric->processors),
+		.at_router = NEW_ARRAY(struct origins, fabric->routers),
+		.queue = NEW_ARRAY(uint64_t, fabric->processors),
+		.words = howmany(fabric->processors, WORD_BITS),
+	};
+
+	synthesize_carousel(fabric, plan);
+	while (plan->step_count != bound && attempt.scout.work < SEARCH_WORK) {
+		attempt.in_turns = !attempt.in_turns;
+		run_attempt(&attempt);
+		if (plan->step_count == 0 || attempt.plan.step_count < plan->step_count) {
+			struct plan worse = *plan;
+
+			*plan = attempt.plan;
+			attempt.plan = worse;
+		}
+		plan_release(&attempt.plan);
+	}
+	scout_release(&attempt.scout);
+	free(attempt.members);
+	free(attempt.at_router);
+	free(attempt.queue);
+}

@@ -1,0 +1,18 @@
+core_sources += files(
+  'allgather.c',
+  'bound.c',
+  'carousel.c',
+  'check.c',
+  'cost.c',
+  'fabric.c',
+  'fan.c',
+  'packing.c',
+  'packing_fit.c',
+  'packing_squeeze.c',
+  'packing_tile.c',
+  'plan.c',
+  'planner.c',
+  'scout.c',
+  'spread.c',
+  'tour.c',
+)
