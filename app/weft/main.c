@@ -1,5 +1,6 @@
 /* The `weft` command: a client on the control socket. It runs weftd for what needs the engine. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/wait.h>
@@ -71,6 +72,17 @@ static enum exit_status run_engine(struct client *client, const struct invocatio
 	return WIFEXITED(status) ? (enum exit_status)WEXITSTATUS(status) : EXIT_FAILED;
 }
 
+/* A closed one would become the control socket. Opened the wrong way, its use fails as it should.
+ */
+static bool fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+			return false;
+	return true;
+}
+
 int main(int argc, char **argv)
 {
 	struct client client = {
@@ -80,6 +92,8 @@ int main(int argc, char **argv)
 		.err = stderr,
 	};
 
+	if (!fill_standard_descriptors())
+		return EXIT_FAILED;
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts("weft " WEFT_VERSION);
 		return EXIT_WORKED;
