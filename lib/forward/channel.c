@@ -73,9 +73,8 @@ static void grow_queue(struct channel *channel)
 	channel->capacity = capacity;
 }
 
-/* Takes over the mbuf. */
-static void enqueue(struct channel *channel, struct rte_mbuf *mbuf, uint32_t datagram_size,
-		    uint32_t packets)
+void channel_enqueue(struct channel *channel, struct rte_mbuf *mbuf, uint32_t datagram_size,
+		     uint32_t packets)
 {
 	if (unlikely(channel->statistics.queued_bytes > QUEUE_MAX_BYTES)) {
 		channel->forwarder->counters[FORWARD_DROP_OVERRUN] += packets;
@@ -120,7 +119,7 @@ static void relay(struct channel *channel, const struct labelled_run *run, uint3
 	struct rte_mbuf *mbuf = reference_run(channel->forwarder->pools, run);
 
 	if (likely(mbuf != NULL))
-		enqueue(channel, mbuf, run->datagram_size, packets);
+		channel_enqueue(channel, mbuf, run->datagram_size, packets);
 	else
 		channel->forwarder->counters[FORWARD_DROP_NO_BUFFER] += packets;
 }
@@ -160,7 +159,7 @@ void channel_send(struct channel *channel, struct rte_mbuf *payload, size_t data
 		memcpy(bytes + i * size, &channel->label, LABEL_SIZE);
 	channel->statistics.packets += packets;
 	channel->statistics.bytes += payload->pkt_len;
-	enqueue(channel, payload, size, packets);
+	channel_enqueue(channel, payload, size, packets);
 }
 
 bool channel_has_room(struct channel *channel)

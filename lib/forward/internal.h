@@ -8,6 +8,7 @@
 /* clang-format off */
 #define FORWARD_COUNTERS(X) \
 	X(FORWARD_RECEIVED, "received", "labelled packets taken from an upstream neighbour") \
+	X(FORWARD_FEED_RECEIVED, "feed_received", "packets taken for a [tree]") \
 	X(FORWARD_SENT, "sent", "packets sent down a branch") \
 	X(FORWARD_COPIED, "copied", "packets copied because a driver takes no chains") \
 	X(FORWARD_CREDIT_SENT, "credit_sent", "credit datagrams sent") \
@@ -18,6 +19,7 @@
 	X(FORWARD_DROP_CREDIT, "drop_bad_credit", "credit that was malformed, forged or stale") \
 	X(FORWARD_DROP_OVERRUN, "drop_overrun", "packets far beyond their route's credit") \
 	X(FORWARD_DROP_NO_BUFFER, "drop_no_buffer", "packets not forwarded, as the pools were dry") \
+	X(FORWARD_DROP_FEED, "drop_slow_port", "packets of a [tree] for a port that was behind") \
 	X(FORWARD_DROP_CLOSED, "drop_closed", "packets still queued when their route ended")
 /* clang-format on */
 
@@ -118,6 +120,9 @@ static inline struct channel *forwarder_find(struct forwarder *forwarder, rte_be
 
 /* channel.c */
 void channel_receive(void *context, const struct labelled_run *run);
+/* Takes over the mbuf. */
+void channel_enqueue(struct channel *channel, struct rte_mbuf *mbuf, uint32_t datagram_size,
+		     uint32_t packets);
 /* Call when every branch has sent the oldest train, whose mbuf is no longer the channel's. */
 void channel_retire(struct channel *channel);
 

@@ -4,4 +4,5 @@ engine_sources += files(
   'credit.c',
   'forwarder.c',
   'reference.c',
+  'static_tree.c',
 )

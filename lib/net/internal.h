@@ -125,6 +125,7 @@ struct stack {
 	struct stack_config config;
 	struct interface *interfaces;
 	struct net *nets[LCORES_MAX];
+	LIST_HEAD(, feed) feeds;
 	bool stopped;
 };
 
@@ -213,6 +214,12 @@ void udp_receive(struct net *net, struct packet *packet);
 
 void routed_send(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		 size_t datagram_size);
+
+/* ---- feed.c ---- */
+
+struct feed *feed_find(const struct net *net, const struct packet *packet, uint16_t udp_port);
+/* `packet` begins after its UDP header. */
+void feed_receive(struct net *net, const struct feed *feed, const struct packet *packet);
 
 /* ---- output.c and queue.c ---- */
 

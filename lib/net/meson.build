@@ -2,6 +2,7 @@ engine_sources += files(
   'address.c',
   'arp.c',
   'crossing.c',
+  'feed.c',
   'hello.c',
   'hello_cable.c',
   'hello_exchange.c',

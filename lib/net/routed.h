@@ -38,3 +38,16 @@ void net_on_routed_send(struct net *net, routed_send_fn *send, void *context);
 void net_deliver(struct net *net, const struct labelled_run *run, const struct endpoint *source);
 /* Sets the timer whenever the port has taken some of this lcore's backlog. NULL ends that. */
 void net_watch_backlog(struct net *net, unsigned int port, struct timer *timer);
+
+/* Another program's UDP multicast, which one owner gets as runs without a label. Embed it. */
+struct feed {
+	struct endpoint source; /* our port, the group and the UDP port */
+	labelled_fn *receive;
+	void *context;
+	struct net *net;
+	LIST_ENTRY(feed) link;
+};
+
+/* Call both while none of the lcores runs. They join and leave the group. */
+void net_add_feed(struct net *net, struct feed *feed);
+void net_remove_feed(struct feed *feed);

@@ -217,7 +217,11 @@ void udp_receive(struct net *net, struct packet *packet)
 		net->counters[NET_DROP_MALFORMED]++;
 		return;
 	}
-	if (rte_be_to_cpu_16(udp->dst_port) != our_port) {
+
+	uint16_t udp_port = rte_be_to_cpu_16(udp->dst_port);
+	const struct feed *feed = udp_port != our_port ? feed_find(net, packet, udp_port) : NULL;
+
+	if (udp_port != our_port && feed == NULL) {
 		net->counters[NET_DROP_UDP_PORT]++;
 		return;
 	}
@@ -226,5 +230,8 @@ void udp_receive(struct net *net, struct packet *packet)
 	input_count_train(net, packet, sizeof(*udp));
 	packet->from.udp_port = rte_be_to_cpu_16(udp->src_port);
 	packet_skip(packet, sizeof(*udp));
-	hand_to_owners(net, packet);
+	if (feed != NULL)
+		feed_receive(net, feed, packet);
+	else
+		hand_to_owners(net, packet);
 }

@@ -119,12 +119,13 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 	lcore->tcp = tcp_new(lcore->net);
 	lcore->adjacent_streams =
 		streams_new_adjacent(lcore->net, lcore->tcp, lcore->adjacent, &setup->key);
+	lcore->forwarder = forwarder_new(lcore->net, forwarding_bytes(lcore->node));
 	lcore->routes = routes_new(&(struct routes_setup){
 		.net = lcore->net,
 		.adjacent = lcore->adjacent,
 		.streams = lcore->adjacent_streams,
 		.maps = lcore->maps,
-		.buffer_bytes = forwarding_bytes(lcore->node),
+		.forwarder = lcore->forwarder,
 	});
 	lcore->neighbours = routes_neighbours(lcore->routes);
 	lcore->streams = streams_new(lcore->net, lcore->tcp, lcore->neighbours, &setup->key);
@@ -175,6 +176,7 @@ static void free_owner(struct lcore *lcore)
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
 	routes_free(lcore->routes);
+	forwarder_free(lcore->forwarder);
 	streams_free(lcore->adjacent_streams);
 	tcp_free(lcore->tcp);
 }

@@ -42,6 +42,7 @@ struct lcore {
 	struct maps *maps;
 	struct tcp *tcp;
 	struct streams *adjacent_streams;
+	struct forwarder *forwarder;
 	struct routes *routes;
 	struct streams *streams;
 	struct transfers *transfers;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "forward/forward.h"
 #include "route/plan.h"
 
 struct routes;
@@ -17,7 +18,7 @@ struct routes_setup {
 	struct neighbours *adjacent;
 	struct streams *streams; /* to adjacent nodes */
 	struct maps *maps;
-	size_t buffer_bytes; /* of the pools, that other nodes' trains may hold while they wait */
+	struct forwarder *forwarder;
 };
 
 struct routes *routes_new(const struct routes_setup *setup);

@@ -40,7 +40,7 @@ struct routes *routes_new(const struct routes_setup *setup)
 		.adjacent = setup->adjacent,
 		.streams = setup->streams,
 		.maps = setup->maps,
-		.forwarder = forwarder_new(setup->net, setup->buffer_bytes),
+		.forwarder = setup->forwarder,
 		.counters = counters_of(&net_loop(setup->net)->counters, &route_counters),
 		.adjacent_watch.changed = on_adjacent,
 		.map_watch.changed = on_map,
@@ -69,7 +69,6 @@ void routes_free(struct routes *routes)
 	TAILQ_FOREACH_SAFE(route, &routes->all, link, next)
 		route_end(route, NULL);
 	peers_free(routes->peers);
-	forwarder_free(routes->forwarder);
 	free(routes);
 }
 
