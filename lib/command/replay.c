@@ -1,6 +1,8 @@
 /* `weft replay`: lists the FPDUs of a capture, or feeds it to a node. */
 #include "command/replay.h"
 
+#include <signal.h>
+
 #include "client/job.h"
 #include "command/command.h"
 #include "replay/feed.h"
@@ -32,6 +34,7 @@ static bool list(const struct invocation *invocation, struct error *error)
 	uint64_t connections;
 	struct listing listing;
 
+	signal(SIGPIPE, SIG_DFL); /* `| head` ends it, without reading the rest of the capture */
 	if (json)
 		fputs("{\"fpdus\": [", stdout);
 	listing_start(&listing, stdout, json ? LISTING_JSON : plain);
@@ -39,6 +42,8 @@ static bool list(const struct invocation *invocation, struct error *error)
 	bool ok = follow_capture(invocation->arguments[0].text, &listing.watcher, &connections,
 				 error);
 
+	if (ok)
+		listing_finish(&listing);
 	if (json)
 		print_outcome("], ", ok, error);
 	if (ok && connections == 0)

@@ -85,6 +85,18 @@ static void print_cells(const struct listing *listing, const struct row *row)
 	}
 }
 
+static void print_headings(const struct listing *listing)
+{
+	struct row headings;
+
+	if (listing->format == LISTING_JSON)
+		return;
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		set(&headings, i, "%s", columns[i].name);
+	print_cells(listing, &headings);
+	fputc('\n', listing->out);
+}
+
 static void describe_segment(struct row *row, const struct ddp_segment *segment, bool by_name)
 {
 	if (by_name)
@@ -110,6 +122,8 @@ static void see(struct fpdu_watcher *watcher, const struct seen_fpdu *fpdu)
 	bool table = listing->format == LISTING_TABLE;
 	struct row row = {0};
 
+	if (listing->rows == 0)
+		print_headings(listing);
 	set(&row, COLUMN_FRAME, "%" PRIu64, fpdu->frame);
 	set(&row, COLUMN_CONNECTION, "%" PRIu64, fpdu->connection);
 	set(&row, COLUMN_DIRECTION, "%s", fpdu->sender == MPA_INITIATOR ? "i2r" : "r2i");
@@ -133,13 +147,11 @@ static void see(struct fpdu_watcher *watcher, const struct seen_fpdu *fpdu)
 
 void listing_start(struct listing *listing, FILE *out, enum listing_format format)
 {
-	struct row headings;
-
 	*listing = (struct listing){.watcher.see = see, .out = out, .format = format};
-	if (format == LISTING_JSON)
-		return;
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		set(&headings, i, "%s", columns[i].name);
-	print_cells(listing, &headings);
-	fputc('\n', out);
+}
+
+void listing_finish(const struct listing *listing)
+{
+	if (listing->rows == 0)
+		print_headings(listing);
 }

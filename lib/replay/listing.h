@@ -18,5 +18,6 @@ struct listing {
 	uint64_t rows;
 };
 
-/* Prints the headings. */
 void listing_start(struct listing *listing, FILE *out, enum listing_format format);
+/* After a capture that was read to its end, so that even one without FPDUs gets headings. */
+void listing_finish(const struct listing *listing);

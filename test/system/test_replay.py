@@ -1,8 +1,10 @@
 """`weft replay`: the recorded cases, others' captures, and captures that are damaged."""
 
 import json
+import os
 import random
 import shutil
+import signal
 import struct
 import subprocess
 
@@ -129,10 +131,21 @@ def test_a_broken_capture_gets_its_frame_and_the_cause(tmp_path):
         assert cause in json.loads(replay(capture, "--json", status=1).stdout)["error"]
 
 
+def test_a_reader_that_has_gone_ends_the_listing_quietly(tmp_path):
+    capture = write_capture(tmp_path / "rping.pcap", recorded_frames("rping"))
+    gone, pipe = os.pipe()
+    os.close(gone)
+    with open(pipe, "wb") as out:
+        words = [WEFT, "replay", capture]
+        result = subprocess.run(words, stdout=out, stderr=subprocess.PIPE, timeout=60)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+
+
 def test_bad_use_is_explained(tmp_path):
     case = CASES / "arp"
     assert "MPA Request" in replay(case / "input.pcap").stderr
-    assert "not a pcap" in replay(case / "node.ini", status=1).stderr
+    refusal = replay(case / "node.ini", status=1)
+    assert "not a pcap" in refusal.stderr and not refusal.stdout
     assert "-c" in replay(case / "input.pcap", "--out", tmp_path / "out", status=2).stderr
     result = replay(tmp_path / "none", "-c", case / "node.ini", "--json", status=1)
     assert "No such file" in json.loads(result.stdout)["error"]
