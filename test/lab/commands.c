@@ -135,6 +135,37 @@ static void perf_uses_as_many_paths_as_it_may(void **state UNUSED)
 			LINK_BPS);
 }
 
+static void streams_spread_over_the_lcores_of_both_ends(void **state UNUSED)
+{
+	open_lab("switch:2", 2);
+	measure("perf write n2 --streams 2 --time 10ms");
+
+	const json_t *associations = ask(EXIT_WORKED, "show streams", "associations");
+
+	assert_int_equal(json_array_size(associations), 2);
+	for (size_t i = 0; i < 2; i++) {
+		const json_t *association = json_array_get(associations, i);
+		const json_t *path = json_array_get(json_object_get(association, "paths"), 0);
+
+		assert_int_equal(json_get_count(association, "lcore"), i);
+		assert_int_equal(json_get_count(association, "peer_lcore"), i);
+		assert_true(json_get_count(path, "sent_bytes") > LINK_BPS / 8 / 100 / 4);
+	}
+}
+
+static void a_stream_outlasts_two_seconds_without_any_path(void **state UNUSED)
+{
+	open_lab("switch:2", 1);
+
+	const json_t *row = measure("perf send n2 --time 1ms");
+
+	assert_true(json_get_ns(row, "longest_pause_seconds") < SECOND_NS);
+	typed_lab_expect(typed, EXIT_WORKED,
+			 "cut n2 s1 --silent --after 5ms; mend n2 s1 --after 2s");
+	row = measure("perf send n2 --time 10ms");
+	assert_true(json_get_ns(row, "longest_pause_seconds") > SECOND_NS);
+}
+
 static void pings_find_the_delay_of_the_link_at_each_size(void **state UNUSED)
 {
 	open_lab("switch:2", 1);
@@ -184,6 +215,8 @@ int main(void)
 		cmocka_unit_test(help_states_the_fanouts_that_casts_use),
 		TEST(each_mode_of_perf_finds_the_rate_of_the_link),
 		TEST(perf_uses_as_many_paths_as_it_may),
+		TEST(streams_spread_over_the_lcores_of_both_ends),
+		TEST(a_stream_outlasts_two_seconds_without_any_path),
 		TEST(pings_find_the_delay_of_the_link_at_each_size),
 		TEST(perf_fails_when_its_peer_does),
 		cmocka_unit_test(percentiles_are_within_their_stated_error),

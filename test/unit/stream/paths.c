@@ -224,8 +224,9 @@ static bool all_settled(const struct talk *talk, bool restarted)
 /* The talkers check that each message comes once, whole and in order. Returns whether all came. */
 static bool run_schedule(uint64_t seed)
 {
+	/* A third host makes each segment a rail. On a cable, hellos would give up first. */
 	struct talk *talk = talk_new((struct fixture_config){
-		.seed = seed, .rails = 1 + seed % 3, .hosted = seed / 3 % 2});
+		.seed = seed, .hosts = 3, .rails = 1 + seed % 3, .hosted = seed / 3 % 2});
 	struct random *random = &talk->fixture->random;
 	bool restarted = false;
 
