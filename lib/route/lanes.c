@@ -189,6 +189,11 @@ size_t route_lanes_count(const struct route_lanes *lanes)
 	return lanes->count;
 }
 
+unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane)
+{
+	return lane < lanes->forest.count ? lanes->forest.trees[lane].depth : 1;
+}
+
 uint16_t route_lanes_mtu(const struct route_lanes *lanes)
 {
 	return lanes->mtu;

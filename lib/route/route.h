@@ -76,6 +76,8 @@ void route_lanes_close(struct route_lanes *lanes);
 /* These two never change. The MTU is that of IP packets, less the label. */
 size_t route_lanes_count(const struct route_lanes *lanes);
 uint16_t route_lanes_mtu(const struct route_lanes *lanes);
+/* The hops to the farthest member, as last planned. */
+unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane);
 /* For net_send_udp(). What is sent while the lane is down is dropped. */
 struct endpoint route_lane_endpoint(const struct route_lanes *lanes, size_t lane);
 /*
