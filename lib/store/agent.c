@@ -1,6 +1,7 @@
 #include "store/agent.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -22,7 +23,7 @@ struct agent {
 	struct segments *segments;
 	struct inbox folder;
 	char *folder_path;
-	bool made_folder;
+	unsigned int made_folders; /* how many of its last names did not exist */
 	char *pulled_name;
 	struct receiver *receiver; /* of the pulled parcel in hand */
 };
@@ -156,8 +157,10 @@ static void release(struct agent *agent)
 	close_fd(&agent->node_socket);
 	tree_free(agent->tree);
 	segments_free(agent->segments);
-	if (agent->made_folder && agent->folder_path != NULL)
-		rmdir(agent->folder_path); /* unless something arrived */
+	/* They stay if something has arrived. */
+	for (char *path = agent->folder_path;
+	     path != NULL && agent->made_folders-- > 0 && rmdir(path) == 0;)
+		path = dirname(path);
 	free(agent->folder_path);
 	free(agent->pulled_name);
 	free(agent);
@@ -231,6 +234,19 @@ struct agent *agent_send(const struct selection *selection, struct log *log, str
 	return start(agent, take_selection(agent, selection, log, error), error);
 }
 
+static unsigned int count_missing(const char *folder)
+{
+	char *copy = string_copy(folder);
+	unsigned int count = 0;
+
+	for (char *path = copy;
+	     access(path, F_OK) != 0 && errno == ENOENT && name_is_allowed(basename(path));
+	     path = dirname(path))
+		count++;
+	free(copy);
+	return count;
+}
+
 static bool take_folder(struct agent *agent, const char *remote_path, const char *folder,
 			struct error *error)
 {
@@ -241,7 +257,7 @@ static bool take_folder(struct agent *agent, const char *remote_path, const char
 	if (clean[0] == '\0')
 		return error_set(error, "name a file or folder in the node's inbox");
 	agent->pulled_name = string_copy(path_last_name(clean));
-	agent->made_folder = access(folder, F_OK) != 0;
+	agent->made_folders = count_missing(folder);
 	if (!make_folders(folder, PERMISSIONS))
 		return error_errno(error, "cannot create \"%s\"", folder);
 	agent->folder_path = realpath(folder, NULL);

@@ -7,11 +7,14 @@
 #include "store/extent.h"
 #include "store/file.h"
 
+#define AS_INPUT ": to send what it yields, give it as standard input"
+
 struct walk {
 	struct tree *tree;
 	struct extent extent;
 	struct log *log;
 	struct error *error;
+	uid_t user;
 };
 
 /* Something that has been found, and is to become an entry. */
@@ -80,24 +83,48 @@ static bool find_holes(struct manifest *manifest, const struct entry *file, int 
 	return any;
 }
 
+/* What would fail the transfer later, or arrive wrong, is refused before anything is sent. */
+static bool inspect_file(struct walk *walk, const struct find *find, struct entry *file)
+{
+	uint64_t stored = (uint64_t)find->status.st_blocks * S_BLKSIZE;
+	int fd = tree_open_real(walk->tree, find->place.real, O_RDONLY | O_NONBLOCK);
+	uint8_t byte;
+
+	if (fd < 0)
+		return cannot_read(walk, find->shown);
+
+	bool understated = file->size == 0 && read_at(fd, &byte, 1, 0); /* as in /proc */
+
+	if (stored < file->size && find_holes(&walk->tree->manifest, file, fd))
+		file->stored = stored;
+	close_fd(&fd);
+	return !understated ||
+	       error_set(walk->error, "\"%s\" holds more than its size says" AS_INPUT, find->shown);
+}
+
+/* Most files need not be opened before they are sent. */
+static bool is_plain(const struct walk *walk, const struct stat *status)
+{
+	mode_t readable = status->st_uid == walk->user ? S_IRUSR : S_IROTH;
+
+	return (status->st_mode & readable) != 0 && status->st_size > 0 &&
+	       status->st_blocks * S_BLKSIZE >= status->st_size;
+}
+
 static bool add_file(struct walk *walk, const struct find *find)
 {
 	struct entry file = entry_for(find, ENTRY_FILE);
-	uint64_t stored = (uint64_t)find->status.st_blocks * S_BLKSIZE;
 
 	file.size = (uint64_t)find->status.st_size;
 	file.stored = file.size;
 	file.stamp = stamp_of(&find->status);
-	if (stored < file.size) {
-		int fd = tree_open_real(walk->tree, find->place.real, O_RDONLY | O_NONBLOCK);
+	return (is_plain(walk, &find->status) || inspect_file(walk, find, &file)) &&
+	       add_entry(walk, find, &file);
+}
 
-		if (fd < 0)
-			return cannot_read(walk, find->shown);
-		if (find_holes(&walk->tree->manifest, &file, fd))
-			file.stored = stored;
-		close_fd(&fd);
-	}
-	return add_entry(walk, find, &file);
+static bool refuse_special(struct walk *walk, const char *shown)
+{
+	return error_set(walk->error, "\"%s\" is neither a file nor a folder" AS_INPUT, shown);
 }
 
 /* Adds what a path leads to, under the name in `find`. */
@@ -110,10 +137,7 @@ static bool add_origin(struct walk *walk, struct find find, const char *real)
 	if (!found)
 		return cannot_read(walk, find.shown);
 	if (!S_ISREG(find.status.st_mode) && !S_ISDIR(find.status.st_mode))
-		return error_set(walk->error,
-				 "\"%s\" is neither a file nor a folder: to send what it yields, "
-				 "give it as standard input",
-				 find.shown);
+		return refuse_special(walk, find.shown);
 	find.place.real = real;
 	find.is_origin = true;
 	if (S_ISDIR(find.status.st_mode))
@@ -146,6 +170,10 @@ static bool add_link(struct walk *walk, const struct find *find, struct place fo
 		return cannot_read(walk, find->shown);
 	target[length] = '\0';
 	link.target = extent_link_target(&walk->extent, folder, target);
+	if (link.target != NULL && faccessat(folder_fd, link.name, F_OK, 0) != 0 && errno == ENOENT)
+		log_event(walk->log, LOG_LEVEL_WARNING,
+			  "the link \"%s\" is broken here, and will be at the receivers",
+			  find->shown);
 
 	bool ok = link.target != NULL ? add_entry(walk, find, &link)
 				      : follow_link(walk, find, target);
@@ -234,6 +262,10 @@ static bool resolve_item(struct walk *walk, const char *typed, struct item *item
 	item->typed = typed;
 	item->real = tree_resolve(walk->tree, path);
 	free(path);
+	/* A shell's <(COMMAND) is there, but has no real path. */
+	if (item->real == NULL && errno == ENOENT && selection->inbox == NULL &&
+	    access(typed, F_OK) == 0)
+		return refuse_special(walk, typed);
 	if (item->real == NULL)
 		return cannot_read(walk, typed);
 	item->name = selection->as != NULL ? string_copy(selection->as) : name_item(item);
@@ -276,7 +308,7 @@ static bool add_items(struct walk *walk, struct item *items, size_t count)
 bool tree_walk(struct tree *tree, const struct selection *selection, struct log *log,
 	       struct error *error)
 {
-	struct walk walk = {tree, {.tree = tree, .selection = selection}, log, error};
+	struct walk walk = {tree, {.tree = tree, .selection = selection}, log, error, geteuid()};
 	struct item *items = NEW_ARRAY(struct item, selection->path_count);
 	bool ok = manifest_begin(&tree->manifest, selection->into, error);
 

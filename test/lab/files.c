@@ -166,6 +166,16 @@ static void a_files_time_has_no_bearing_on_a_run(void **state)
 	assert_true(seconds[0] > 0 && seconds[0] == seconds[1]);
 }
 
+static void a_link_that_is_broken_already_is_warned_of(void **state)
+{
+	struct scene *scene = begin(state);
+
+	shell("mkdir d; fill d/blob 9; ln -s blob d/whole; ln -s gone d/broken");
+	typed_lab_expect(scene->typed, EXIT_WORKED, "cast d");
+	assert_non_null(strstr(scene->typed->err, "\"d/broken\" is broken"));
+	assert_null(strstr(scene->typed->err, "whole"));
+}
+
 static void one_receivers_refusal_does_not_stop_the_others(void **state)
 {
 	struct scene *scene = begin(state);
@@ -213,6 +223,7 @@ static void a_pull_lands_in_the_users_folder(void **state)
 	shell("mkdir -p n2/w/d/s; cd n2/w/d; fill big 3000000; fill s/f 9; ln -s s/f link");
 	run(scene, EXIT_WORKED, "copy n2:w/d/ here/now --dry-run --json");
 	assert_int_equal(json_array_size(of_all(scene, "moves")), 2);
+	shell("[ ! -e here ]");
 	run(scene, EXIT_WORKED, "copy n2:w/d/ here/now --json");
 	assert_says(of_node(scene, 0, "path"), "/here/now/d");
 	shell("same n2/w/d here/now/d; [ \"$(ls -A here/now)\" = d ]; spoil n2/w/d/big 0 9");
@@ -261,6 +272,7 @@ int main(void)
 		TEST(each_receiver_is_told_apart_and_the_union_is_sent_once),
 		TEST(pieces_sent_for_another_receiver_copy_nothing),
 		TEST(a_files_time_has_no_bearing_on_a_run),
+		TEST(a_link_that_is_broken_already_is_warned_of),
 		TEST(one_receivers_refusal_does_not_stop_the_others),
 		TEST(a_receiver_that_restarts_joins_again_and_keeps_what_it_had),
 		TEST(a_killed_sender_leaves_old_files_and_a_rerun_resumes),

@@ -177,6 +177,25 @@ static void nothing_is_deleted_to_make_way(void **state)
 	shell("[ -f inbox/d/extra ]; cmp d/a/f inbox/d/a/f");
 }
 
+static void a_source_that_cannot_be_sent_right_is_refused_at_once(void **state)
+{
+	struct courier *courier = *state;
+	int ends[2];
+
+	shell("mkdir d; fill d/a 100000; fill d/z 9; chmod 200 d/z");
+	REFUSE("\"d/z\": Permission denied", PATHS("d"));
+	assert_int_equal(courier->rounds, 0);
+	REFUSE("holds more than its size says", PATHS("/proc/version"));
+	assert_int_equal(pipe(ends), 0);
+
+	char *path = string_format("/dev/fd/%d", ends[0]);
+
+	REFUSE("give it as standard input", PATHS(path));
+	free(path);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 /* A system's image has some, such as /etc/shadow. */
 static void files_that_their_owner_may_not_read_arrive_and_change(void **state)
 {
@@ -264,6 +283,7 @@ int main(void)
 		COURIER_TEST(a_pull_reads_nothing_outside_the_inbox),
 		COURIER_TEST(a_puller_takes_only_what_it_asked_for),
 		COURIER_TEST(nothing_is_deleted_to_make_way),
+		COURIER_TEST(a_source_that_cannot_be_sent_right_is_refused_at_once),
 		COURIER_TEST(files_that_their_owner_may_not_read_arrive_and_change),
 		COURIER_TEST(the_inbox_mode_overrides_modes),
 		COURIER_TEST(depth_and_length_have_limits),
