@@ -2,9 +2,6 @@
 
 #include <sys/resource.h>
 
-/* A shorter time says nothing, and would only make the members' answers differ. */
-#define NOTABLE_NS (20 * MILLISECOND_NS)
-
 static uint64_t nanoseconds(struct timeval time)
 {
 	return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_usec * MICROSECOND_NS;
@@ -63,7 +60,7 @@ enum strain disk_store_strain(const struct disk_store *store, struct effort sinc
 	uint64_t elapsed_ns = now.now_ns - since.now_ns;
 	uint64_t busy_ns = MAX(now.occupied_ns - since.occupied_ns, now.lcore_ns - since.lcore_ns);
 
-	if (store->transfer->transfers->setup.simulated || elapsed_ns < NOTABLE_NS)
+	if (store->transfer->transfers->setup.simulated || elapsed_ns < STRAIN_MIN_NS)
 		return STRAIN_NONE;
 	if (now.blocked_ns - since.blocked_ns > elapsed_ns / 2)
 		return STRAIN_DISK;

@@ -3,6 +3,9 @@
 
 #include "transfer/state.h"
 
+/* A shorter time says nothing of strain, and would only make the members' answers differ. */
+#define STRAIN_MIN_NS (20 * MILLISECOND_NS)
+
 struct disk_store {
 	struct cast_store store;
 	struct transfer *transfer;

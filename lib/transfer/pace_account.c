@@ -24,6 +24,8 @@ static enum transfer_pace judge_round(const struct pace_account *account,
 	enum strain strain = disk_store_strain(source, account->mark);
 	uint64_t notable_ns = account->round_ns / 4;
 
+	if (account->round_ns < STRAIN_MIN_NS && !is_simulated(source))
+		return PACE_UNCLEAR;
 	if (strain == STRAIN_DISK && progress->source_wait_ns > notable_ns)
 		return PACE_SOURCE_DISK;
 	if (progress->source_wait_ns + progress->sink_wait_ns <= notable_ns)
@@ -45,7 +47,7 @@ void pace_end_round(struct pace_account *account, const struct disk_store *sourc
 	account->mark = now;
 }
 
-void pace_charge_round(struct pace_account *account, enum strain members)
+void pace_charge_round(struct pace_account *account, enum strain members, bool had_data)
 {
 	enum transfer_pace pace = account->round_pace;
 
@@ -53,12 +55,14 @@ void pace_charge_round(struct pace_account *account, enum strain members)
 		pace = PACE_RECEIVER_DISK;
 	else if (members == STRAIN_CPU && pace == PACE_LINK)
 		pace = PACE_CPU;
+	else if (!had_data && pace == PACE_LINK) /* it has waited for answers */
+		pace = PACE_UNCLEAR;
 	account->charged_ns[pace] += account->round_ns;
 }
 
 enum transfer_pace pace_verdict(const struct pace_account *account)
 {
-	size_t most = PACE_LINK;
+	size_t most = PACE_UNCLEAR;
 
 	for (size_t i = 0; i < ARRAY_SIZE(account->charged_ns); i++)
 		if (account->charged_ns[i] > account->charged_ns[most])

@@ -19,5 +19,5 @@ void pace_begin_round(struct pace_account *account, const struct disk_store *sou
 void pace_end_round(struct pace_account *account, const struct disk_store *source,
 		    const struct cast_progress *progress);
 /* Follows the end of a round, with the greatest strain of its members. */
-void pace_charge_round(struct pace_account *account, enum strain members);
+void pace_charge_round(struct pace_account *account, enum strain members, bool had_data);
 enum transfer_pace pace_verdict(const struct pace_account *account);

@@ -83,7 +83,7 @@ static void review(struct transfer *transfer)
 	struct sending *sending = sending_of(transfer);
 
 	tally_review(&sending->tally, sending->shipment);
-	pace_charge_round(&sending->pace, sending->tally.strain);
+	pace_charge_round(&sending->pace, sending->tally.strain, !sending->description.comparing);
 	sending->is_planned = false;
 }
 

@@ -60,6 +60,7 @@ struct transfer_result {
 };
 
 enum transfer_pace {
+	PACE_UNCLEAR, /* it was too short to tell, or most of it was no work */
 	PACE_LINK,
 	PACE_CPU,
 	PACE_SOURCE_DISK,
