@@ -106,10 +106,20 @@ void tally_take(struct tally *tally, const struct cast_result *results)
 	}
 }
 
+/* In order, since each range that is added in the middle of a set moves all after it. */
 static void add_ranges(struct range_set *sum, const struct range_set *set)
 {
-	for (size_t i = 0; i < set->count; i++)
-		range_set_add(sum, set->ranges[i].start, set->ranges[i].end);
+	struct range_set merged = {0};
+
+	for (size_t i = 0, j = 0; i < sum->count || j < set->count;) {
+		bool ours = j == set->count ||
+			    (i < sum->count && sum->ranges[i].start < set->ranges[j].start);
+		struct range next = ours ? sum->ranges[i++] : set->ranges[j++];
+
+		range_set_add(&merged, next.start, next.end);
+	}
+	range_set_release(sum);
+	*sum = merged;
 }
 
 static struct verdict judge(struct tally *tally, const struct shipment *shipment,
