@@ -9,9 +9,16 @@
 #include "base/random.h"
 #include "store/file.h"
 
-/* The number is the layout's version. Stages of other versions only expire. */
+/* The number is the layout's version. Nothing is taken from stages of other versions. */
 #define STAGE_PREFIX "stage1-"
 #define SERIES_PREFIX "pipe1-"
+/* Between segments, a pipe that has broken off looks like one whose producer is slow. */
+#define PIPE_PAUSE_MAX_S (10L * 60)
+
+static bool is_of_files(const char *name)
+{
+	return strncmp(name, STAGE_PREFIX, strlen(STAGE_PREFIX)) == 0;
+}
 
 /* What another user put there could be changed after it is verified. */
 static int open_staging(int inbox)
@@ -45,7 +52,7 @@ static void consider_leftover(struct staging *staging, const char *name)
 {
 	struct stage found = {0};
 
-	if (strncmp(name, STAGE_PREFIX, strlen(STAGE_PREFIX)) != 0 ||
+	if (!is_of_files(name) ||
 	    snprintf(found.name, sizeof(found.name), "%s", name) >= STAGE_NAME_SIZE)
 		return;
 	found.cursor = cursor_at(staging->own.cursor.manifest,
@@ -187,25 +194,41 @@ void staging_clear_leftovers(struct staging *staging)
 		clear_leftover(staging, &staging->leftovers[i]);
 }
 
-void staging_evict(struct staging *staging)
-{
-	for (size_t i = 0; i < staging->leftover_count; i++)
-		if (!staging->leftovers[i].useful)
-			remove_tree(staging->fd, staging->leftovers[i].name);
-}
-
-static bool has_expired(int staging, const char *name)
+static bool has_idled(int staging, const char *name, time_t seconds)
 {
 	time_t last_use = 0;
 
 	flock(staging, LOCK_EX);
 
 	int fd = open_idle(staging, name, &last_use);
-	bool expired = fd >= 0 && time(NULL) - last_use >= STAGE_LIFETIME_S;
+	bool idled = fd >= 0 && time(NULL) - last_use >= seconds;
 
 	flock(staging, LOCK_UN);
 	close_fd(&fd);
-	return expired;
+	return idled;
+}
+
+static bool is_useful(const struct staging *staging, const char *name)
+{
+	for (size_t i = 0; i < staging->leftover_count; i++)
+		if (strcmp(staging->leftovers[i].name, name) == 0)
+			return staging->leftovers[i].useful;
+	return false;
+}
+
+void staging_evict(struct staging *staging)
+{
+	struct listing listing;
+
+	(void)listing_read(&listing, staging->fd, SIZE_MAX);
+	for (size_t i = 0; i < listing.count; i++) {
+		const char *name = listing.names[i];
+
+		if (!is_useful(staging, name) &&
+		    has_idled(staging->fd, name, is_of_files(name) ? 0 : PIPE_PAUSE_MAX_S))
+			remove_tree(staging->fd, name);
+	}
+	listing_release(&listing);
 }
 
 void staging_expire(int inbox)
@@ -215,7 +238,7 @@ void staging_expire(int inbox)
 
 	(void)listing_read(&listing, staging, SIZE_MAX);
 	for (size_t i = 0; i < listing.count; i++)
-		if (has_expired(staging, listing.names[i]))
+		if (has_idled(staging, listing.names[i], STAGE_LIFETIME_S))
 			remove_tree(staging, listing.names[i]);
 	listing_release(&listing);
 	close_fd(&staging);

@@ -1,6 +1,8 @@
 /* What moves when a receiver has some of it, and what is left when a delivery goes wrong. */
 #include <inttypes.h>
+#include <sys/file.h>
 
+#include "store/file.h"
 #include "store/staging.h"
 #include "support/courier.h"
 #include "support/fixture.h"
@@ -218,6 +220,26 @@ static void abandoned_staging_expires(void **state)
 	shell("[ -z \"$(ls inbox/.weft)\" ]");
 }
 
+static void a_full_disk_is_cleared_of_all_that_is_abandoned(void **state UNUSED)
+{
+	const struct manifest manifest = {0};
+	struct staging staging;
+
+	shell("mkdir -p inbox/.weft/{stage1-{1..20},pipe1-{paused,broken}}/d\n"
+	      "touch -d '-1 hour' inbox/.weft/pipe1-broken");
+
+	int inbox = open_folder(AT_FDCWD, "inbox");
+	int in_use = open_folder(inbox, ".weft/stage1-7");
+
+	assert_int_equal(flock(in_use, LOCK_SH), 0);
+	staging_open(&staging, inbox, &manifest);
+	staging_evict(&staging);
+	staging_close(&staging);
+	close_fd(&in_use);
+	close_fd(&inbox);
+	shell("[ \"$(ls inbox/.weft | xargs)\" = 'pipe1-paused stage1-7' ]");
+}
+
 static void a_damaged_digest_cache_costs_only_reading(void **state)
 {
 	struct courier *courier = *state;
@@ -283,6 +305,7 @@ int main(void)
 		COURIER_TEST(a_source_that_changes_is_named),
 		COURIER_TEST(a_copy_that_changes_between_rounds_is_sent_after_all),
 		COURIER_TEST(abandoned_staging_expires),
+		COURIER_TEST(a_full_disk_is_cleared_of_all_that_is_abandoned),
 		COURIER_TEST(a_damaged_digest_cache_costs_only_reading),
 		COURIER_TEST(any_run_of_changes_and_interruptions_ends_in_a_right_copy),
 	};
