@@ -34,4 +34,5 @@ engine = declare_dependency(
 
 subdir('app')
 subdir('share')
+subdir('packaging')
 subdir('test')

@@ -77,6 +77,12 @@ static bool choose_for_interface(struct choice *choice, struct error *error)
 
 	if (!interface_find(interface, config->device, error))
 		return false;
+	if (config->receive_descriptors != 0 || config->send_descriptors != 0)
+		return error_set(
+			error,
+			"the queues of %s are the kernel's; leave their sizes out, and use "
+			"\"ethtool -G\"",
+			interface->name);
 	if (config->mtu > interface->mtu)
 		return error_set(error,
 				 "%s has an MTU of %u, not %u; raise it with "

@@ -1,3 +1,7 @@
+if not get_option('tests')
+  subdir_done()
+endif
+
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 sources = {}

@@ -28,7 +28,7 @@ void arguments_print_help(void)
 	puts("Usage: weftd --key FILE --port DEVICE [--inbox FOLDER] [OPTION...] [-- EAL "
 	     "ARGUMENTS]\n"
 	     "       weftd -c FILE [OPTION...] [-- EAL ARGUMENTS]\n"
-	     "Runs one node of a weft cluster, until SIGTERM or Ctrl-C.\n\n"
+	     "Runs one node of a weft cluster, until SIGTERM or Ctrl-C. SIGHUP reloads.\n\n"
 	     "  -c, --config FILE    the pipeline file\n"
 	     "  -i, --interactive    open the shell here; leaving it stops the node\n"
 	     "  --check              check it against this host, and start nothing\n"

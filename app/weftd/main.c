@@ -2,13 +2,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "client/client.h"
 #include "command/command.h"
-#include "control/socket_path.h"
+#include "load.h"
 #include "node/daemon.h"
 #include "pipeline/reference.h"
 #include "serve.h"
@@ -41,39 +42,24 @@ static enum exit_status complain(enum exit_status status, const struct error *er
 	return status;
 }
 
-static bool check_socket(struct pipeline *pipeline, struct error *error)
-{
-	struct pipeline_node *node = &pipeline->node;
-	struct sockaddr_un address;
-
-	if (node->socket == NULL)
-		node->socket = socket_path_default(node->name, error);
-	return (node->socket != NULL && socket_path_address(node->socket, &address, error)) ||
-	       pipeline_blame(pipeline, &node->section, "socket", error);
-}
-
-static enum exit_status run(const struct arguments *arguments, struct pipeline *pipeline)
+static enum exit_status run(const struct arguments *arguments)
 {
 	struct error error;
+	bool misused;
 
-	if (arguments->file != NULL && !pipeline_read_file(pipeline, arguments->file, &error))
-		return complain(EXIT_FAILED, &error);
-	for (const struct flag *flag = arguments->flags;
-	     flag < arguments->flags + arguments->flag_count; flag++)
-		if (!pipeline_set_flag(pipeline, flag->name, flag->value, &error))
-			return complain(EXIT_USAGE, &error);
-	if (!pipeline_finish(pipeline, &error) || !check_socket(pipeline, &error) ||
-	    !daemon_check(pipeline, &error)) {
-		bool incomplete = pipeline->port_count == 0 || pipeline->node.key == NULL;
+	/* The keys are in memory from here on. A limit on cores would not stop a piped one. */
+	prctl(PR_SET_DUMPABLE, 0);
 
-		return complain(arguments->file == NULL && incomplete ? EXIT_USAGE : EXIT_FAILED,
-				&error);
-	}
-	if (arguments->action == ACTION_CHECK) {
+	struct pipeline *pipeline = load_pipeline(arguments, &misused, &error);
+	bool ok = pipeline != NULL && daemon_check(pipeline, &error);
+
+	if (ok && arguments->action == ACTION_CHECK)
 		pipeline_print(pipeline, stdout);
-		return EXIT_WORKED;
-	}
-	return serve(pipeline, arguments, &error) ? EXIT_WORKED : complain(EXIT_FAILED, &error);
+	else if (ok)
+		ok = serve(pipeline, arguments, &error);
+	if (pipeline != NULL)
+		pipeline_free(pipeline);
+	return ok ? EXIT_WORKED : complain(misused ? EXIT_USAGE : EXIT_FAILED, &error);
 }
 
 int main(int argc, char **argv)
@@ -94,10 +80,7 @@ int main(int argc, char **argv)
 	} else if (arguments.action == ACTION_VERSION) {
 		puts("weftd " WEFT_VERSION);
 	} else {
-		struct pipeline *pipeline = pipeline_new();
-
-		status = run(&arguments, pipeline);
-		pipeline_free(pipeline);
+		status = run(&arguments);
 	}
 	free(arguments.flags);
 	return (int)status;

@@ -1,1 +1,2 @@
-weftd = executable('weftd', 'arguments.c', 'console.c', 'main.c', 'serve.c', dependencies: engine, install: true)
+weftd = executable('weftd', 'arguments.c', 'console.c', 'load.c', 'main.c', 'serve.c', 'supervisor.c',
+  dependencies: [engine, dependency('libsystemd')], install: true)

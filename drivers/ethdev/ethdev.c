@@ -247,6 +247,9 @@ struct port *ethdev_port_open(const struct port_config *config, struct error *er
 	self->port = port;
 	self->port.capabilities = device.capabilities;
 	self->port.fd = device.interrupt_fd;
+	self->port.hardware_bps = device.hardware_bps;
+	self->port.receive_descriptors = device.receive_descriptors;
+	self->port.send_descriptors = device.send_descriptors;
 	rte_eth_macaddr_get(device.id, &self->port.mac);
 	self->device = device;
 	self->pools = config->pools;

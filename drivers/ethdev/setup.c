@@ -116,25 +116,65 @@ static void choose_offloads(struct ethdev_device *device, const struct rte_eth_d
 		settings->rxmode.offloads |= info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
 }
 
-static int start_queues(const struct ethdev_device *device, const struct rte_eth_conf *settings,
-			struct pools *pools)
+static struct rte_mempool *receive_pool(const struct ethdev_device *device,
+					const struct rte_eth_conf *settings, struct pools *pools)
 {
 	bool scatters = settings->rxmode.offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
-	struct rte_mempool *pool =
-		pools_mempool(pools, scatters ? POOL_SMALL_ROOM : device->mtu + FRAME_OVERHEAD);
-	uint16_t receive_size =
-		MIN(RECEIVE_DESCRIPTORS, rte_align32prevpow2(pool->size / RECEIVE_SHARE_OF_POOL));
-	uint16_t send_size = SEND_DESCRIPTORS;
-	int numa_node = rte_eth_dev_socket_id(device->id);
-	int result = rte_eth_dev_configure(device->id, 1, device->send_queues, settings);
+
+	return pools_mempool(pools, scatters ? POOL_SMALL_ROOM : device->mtu + FRAME_OVERHEAD);
+}
+
+static bool size_queues(struct ethdev_device *device, const struct port_config *config,
+			const struct rte_mempool *pool, struct error *error)
+{
+	uint32_t spared = pool->size / RECEIVE_SHARE_OF_POOL;
+
+	if (config->receive_descriptors > spared)
+		return error_set(error,
+				 "a receive queue may take a quarter of its pool, which is %u "
+				 "buffers; shorten it, or give the [pool] a larger size",
+				 spared);
+	device->receive_descriptors =
+		config->receive_descriptors != 0
+			? config->receive_descriptors
+			: MIN(RECEIVE_DESCRIPTORS, rte_align32prevpow2(spared));
+	device->send_descriptors =
+		config->send_descriptors != 0 ? config->send_descriptors : SEND_DESCRIPTORS;
+	return true;
+}
+
+static int start_queues(struct ethdev_device *device, const struct rte_eth_conf *settings,
+			struct rte_mempool *pool)
+{
+	uint16_t id = device->id;
+	int numa_node = rte_eth_dev_socket_id(id);
+	int result = rte_eth_dev_configure(id, 1, device->send_queues, settings);
 
 	if (result == 0)
-		result = rte_eth_dev_adjust_nb_rx_tx_desc(device->id, &receive_size, &send_size);
+		result = rte_eth_dev_adjust_nb_rx_tx_desc(id, &device->receive_descriptors,
+							  &device->send_descriptors);
 	if (result == 0)
-		result = rte_eth_rx_queue_setup(device->id, 0, receive_size, numa_node, NULL, pool);
+		result = rte_eth_rx_queue_setup(id, 0, device->receive_descriptors, numa_node, NULL,
+						pool);
 	for (uint16_t queue = 0; result == 0 && queue < device->send_queues; queue++)
-		result = rte_eth_tx_queue_setup(device->id, queue, send_size, numa_node, NULL);
-	return result == 0 ? rte_eth_dev_start(device->id) : result;
+		result = rte_eth_tx_queue_setup(id, queue, device->send_descriptors, numa_node,
+						NULL);
+	return result == 0 ? rte_eth_dev_start(id) : result;
+}
+
+/* A link takes seconds to come up, so the card's best rate stands for it. */
+static uint64_t best_rate_bps(uint32_t speeds)
+{
+	static const uint32_t rates_mbps[] = {
+		RTE_ETH_SPEED_NUM_200G, RTE_ETH_SPEED_NUM_100G, RTE_ETH_SPEED_NUM_50G,
+		RTE_ETH_SPEED_NUM_40G,	RTE_ETH_SPEED_NUM_25G,	RTE_ETH_SPEED_NUM_10G,
+		RTE_ETH_SPEED_NUM_1G,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates_mbps); i++)
+		if (speeds & rte_eth_speed_bitflag(rates_mbps[i], RTE_ETH_LINK_FULL_DUPLEX))
+			return rates_mbps[i] * UINT64_C(1000000);
+	return 0;
 }
 
 static int watch_interrupt(uint16_t id)
@@ -168,17 +208,22 @@ static bool configure(struct ethdev_device *device, const struct port_config *co
 	bool is_virtual = strcmp(rte_bus_name(rte_dev_bus(info.device)), "vdev") == 0;
 
 	device->send_queues = is_virtual ? 1 : MIN(config->send_queues, info.max_tx_queues);
+	device->hardware_bps = is_virtual ? 0 : best_rate_bps(info.speed_capa);
 	choose_offloads(device, &info, &settings);
+
+	struct rte_mempool *pool = receive_pool(device, &settings, config->pools);
+
+	if (!size_queues(device, config, pool, error))
+		return false;
 
 	/* No capability tells of receive interrupts. A device without them may refuse to start. */
 	settings.intr_conf.rxq = 1;
-	if (start_queues(device, &settings, config->pools) == 0) {
+	if (start_queues(device, &settings, pool) == 0) {
 		device->interrupt_fd = watch_interrupt(device->id);
 		return true;
 	}
 	settings.intr_conf.rxq = 0;
-	return succeeded(start_queues(device, &settings, config->pools), "start", config->device,
-			 error);
+	return succeeded(start_queues(device, &settings, pool), "start", config->device, error);
 }
 
 bool ethdev_device_start(struct ethdev_device *device, const struct port_config *config,

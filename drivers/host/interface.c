@@ -73,6 +73,17 @@ bool interface_find(struct interface *interface, const char *name, struct error 
 	return found;
 }
 
+bool interface_replaced(const struct interface *interface, struct interface *successor)
+{
+	int index = (int)if_nametoindex(interface->name);
+	char name[IF_NAMESIZE];
+	struct error unused;
+
+	return index != 0 && index != interface->index &&
+	       if_indextoname(interface->index, name) == NULL &&
+	       interface_find(successor, interface->name, &unused);
+}
+
 bool interface_host_has(rte_be32_t address)
 {
 	struct ifaddrs *all;
@@ -96,6 +107,22 @@ static uint64_t read_rate_bps(struct ifreq *request, int fd)
 	    ethtool_cmd_speed(&settings) == (uint32_t)SPEED_UNKNOWN)
 		return 0;
 	return ethtool_cmd_speed(&settings) * UINT64_C(1000000);
+}
+
+/* Bonds and VLANs are not among these: they tell the rate of the cards below them. */
+uint64_t interface_hardware_bps(const struct interface *interface, int fd)
+{
+	static const char *const software[] = {"veth", "tun", "netkit", "bridge"};
+	struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
+	struct ifreq request = {.ifr_data = (char *)&driver};
+
+	memcpy(request.ifr_name, interface->name, IF_NAMESIZE);
+	if (ioctl(fd, SIOCETHTOOL, &request) < 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(software); i++)
+		if (strcmp(driver.driver, software[i]) == 0)
+			return 0;
+	return read_rate_bps(&request, fd);
 }
 
 struct port_link interface_link(struct interface *interface, int fd)

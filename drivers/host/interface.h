@@ -8,7 +8,7 @@
 
 struct interface {
 	char name[IF_NAMESIZE];
-	int index;
+	atomic_int index;
 	bool is_ethernet;
 	struct rte_ether_addr mac;
 	unsigned int mtu;
@@ -20,6 +20,10 @@ struct interface {
 };
 
 bool interface_find(struct interface *interface, const char *name, struct error *error);
+/* Whether it has been deleted, and another has its name now. If so, that is put in `successor`. */
+bool interface_replaced(const struct interface *interface, struct interface *successor);
+/* Its rate, or 0 if that is unknown or only nominal, as a software device's is. */
+uint64_t interface_hardware_bps(const struct interface *interface, int fd);
 /* Whether any interface of the host has this address. */
 bool interface_host_has(rte_be32_t address);
 

@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "drivers/config.h"
+#include "drivers/host/joined.h"
 #include "drivers/packet/frame.h"
 #include "port/group.h"
 
@@ -20,6 +21,7 @@ struct packet_port {
 	struct interface interface;
 	struct receiver_source source; /* the port's fd */
 	int send_fd;		       /* apart, because only it always has virtio headers */
+	struct joined joined;
 	struct host_drops drops;
 	struct sender *senders;
 	struct receiver receiver;
@@ -73,12 +75,18 @@ static bool packet_join(struct port *port, rte_be32_t group, struct error *error
 {
 	struct packet_port *self = self_of(port);
 
-	return set_membership(self, PACKET_ADD_MEMBERSHIP, PACKET_MR_MULTICAST, group_mac(group)) ||
-	       error_errno(error, "%s cannot take another multicast group", self->interface.name);
+	/* Without an interface, the group waits for the next. */
+	if (!set_membership(self, PACKET_ADD_MEMBERSHIP, PACKET_MR_MULTICAST, group_mac(group)) &&
+	    errno != ENODEV)
+		return error_errno(error, "%s cannot take another multicast group",
+				   self->interface.name);
+	joined_add(&self->joined, group);
+	return true;
 }
 
 static void packet_leave(struct port *port, rte_be32_t group)
 {
+	joined_remove(&self_of(port)->joined, group);
 	set_membership(self_of(port), PACKET_DROP_MEMBERSHIP, PACKET_MR_MULTICAST,
 		       group_mac(group));
 }
@@ -86,6 +94,35 @@ static void packet_leave(struct port *port, rte_be32_t group)
 static struct port_link packet_link(struct port *port)
 {
 	return interface_link(&self_of(port)->interface, port->fd);
+}
+
+static bool bind_to(const struct packet_port *self, int fd, uint16_t protocol)
+{
+	struct sockaddr_ll name = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = htons(protocol),
+		.sll_ifindex = self->interface.index,
+	};
+
+	socket_deepen(fd);
+	return bind(fd, (struct sockaddr *)&name, sizeof(name)) == 0;
+}
+
+/* The port keeps its MAC, so that its neighbours notice nothing but the pause. */
+static void packet_revive(struct port *port)
+{
+	struct packet_port *self = self_of(port);
+	struct interface successor;
+
+	if (!interface_replaced(&self->interface, &successor) || !successor.is_ethernet)
+		return;
+	self->interface.index = successor.index;
+	if (!bind_to(self, self->send_fd, 0) || !bind_to(self, port->fd, ETH_P_ALL))
+		return;
+	set_membership(self, PACKET_ADD_MEMBERSHIP, PACKET_MR_UNICAST, port->mac);
+	for (size_t i = 0; i < self->joined.count; i++)
+		set_membership(self, PACKET_ADD_MEMBERSHIP, PACKET_MR_MULTICAST,
+			       group_mac(self->joined.groups[i]));
 }
 
 static bool packet_sleep(struct port *port, bool begin UNUSED)
@@ -108,6 +145,7 @@ static void packet_close(struct port *port)
 	close(self->source.fd);
 	close(self->send_fd);
 	receiver_release(&self->receiver);
+	free(self->joined.groups);
 	free(self->senders);
 	free(self);
 }
@@ -121,6 +159,7 @@ static const struct port_driver packet_driver = {
 	.link = packet_link,
 	.sleep = packet_sleep,
 	.drops = packet_drops,
+	.revive = packet_revive,
 	.close = packet_close,
 };
 
@@ -167,18 +206,6 @@ static bool attach_filter(int fd, const struct rte_ether_addr *mac)
 	struct sock_fprog program = {.len = ARRAY_SIZE(code), .filter = code};
 
 	return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
-}
-
-static bool bind_to(const struct packet_port *self, int fd, uint16_t protocol)
-{
-	struct sockaddr_ll name = {
-		.sll_family = AF_PACKET,
-		.sll_protocol = htons(protocol),
-		.sll_ifindex = self->interface.index,
-	};
-
-	socket_deepen(fd);
-	return bind(fd, (struct sockaddr *)&name, sizeof(name)) == 0;
 }
 
 /* A socket of protocol 0 hears nothing. On a bridged interface, only ETH_P_ALL hears anything. */
@@ -234,6 +261,7 @@ struct port *packet_port_open(const struct port_config *config, const struct int
 		packet_close(&self->port);
 		return NULL;
 	}
+	self->port.hardware_bps = interface_hardware_bps(interface, self->send_fd);
 	self->senders =
 		senders_new(config->send_queues, &packet_sender_ops, self->send_fd, &self->drops);
 	return &self->port;

@@ -1,12 +1,15 @@
 #include "drivers/socket/socket.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/udp.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/reactor.h"
 #include "drivers/config.h"
+#include "drivers/host/joined.h"
 #include "drivers/socket/frame.h"
 
 #define READY_SOCKETS 8 /* read in one pass; epoll takes turns among more */
@@ -26,6 +29,7 @@ struct socket_port {
 	bool is_guest; /* another node has that port */
 	struct receiver_source main;
 	LIST_HEAD(, group_socket) groups;
+	struct joined joined;
 	struct host_drops drops;
 	struct sender *senders;
 	struct receiver receiver;
@@ -137,10 +141,8 @@ static bool listen_to(struct socket_port *self, struct group_socket *member)
 	       watch(self, &member->source);
 }
 
-static bool socket_join(struct port *port, rte_be32_t group, struct error *error)
+static bool subscribe(struct socket_port *self, rte_be32_t group, struct error *error)
 {
-	struct socket_port *self = self_of(port);
-
 	/* One socket takes only net.ipv4.igmp_max_memberships groups. */
 	if (!self->is_guest && set_membership(self, self->main.fd, IP_ADD_MEMBERSHIP, group))
 		return true;
@@ -162,11 +164,24 @@ static bool socket_join(struct port *port, rte_be32_t group, struct error *error
 	return false;
 }
 
+/* Without an interface, the group waits for the next. */
+static bool socket_join(struct port *port, rte_be32_t group, struct error *error)
+{
+	struct socket_port *self = self_of(port);
+	char name[IF_NAMESIZE];
+
+	if (!subscribe(self, group, error) && if_indextoname(self->interface.index, name) != NULL)
+		return false;
+	joined_add(&self->joined, group);
+	return true;
+}
+
 static void socket_leave(struct port *port, rte_be32_t group)
 {
 	struct socket_port *self = self_of(port);
 	struct group_socket *member;
 
+	joined_remove(&self->joined, group);
 	LIST_FOREACH(member, &self->groups, link) {
 		if (member->group == group) {
 			close_group(member);
@@ -179,6 +194,61 @@ static void socket_leave(struct port *port, rte_be32_t group)
 static struct port_link socket_link(struct port *port)
 {
 	return interface_link(&self_of(port)->interface, self_of(port)->main.fd);
+}
+
+/* Like the other drivers, it never fragments. */
+static bool prepare_sending(const struct socket_port *self)
+{
+	struct ip_mreqn exit = {
+		.imr_address.s_addr = self->interface.address,
+		.imr_ifindex = self->interface.index,
+	};
+
+	return setsockopt(self->main.fd, SOL_IP, IP_MULTICAST_IF, &exit, sizeof(exit)) == 0 &&
+	       socket_set(self->main.fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+}
+
+/* Under the same number, so that the lcores that send need not know. */
+static void replace_main(struct socket_port *self, int fd)
+{
+	struct watch *sleeper = self->is_guest ? NULL : self->port.watch;
+	uint32_t events = sleeper != NULL ? sleeper->events : 0;
+
+	if (sleeper != NULL)
+		watch_set(sleeper, 0);
+	dup3(fd, self->main.fd, O_CLOEXEC);
+	self->main.overflows = 0;
+	if (sleeper != NULL)
+		watch_set(sleeper, events);
+	if (self->is_guest)
+		watch(self, &self->main);
+}
+
+/* Moving a socket to another interface takes CAP_NET_RAW, and making a new one takes nothing. */
+static void socket_revive(struct port *port)
+{
+	struct socket_port *self = self_of(port);
+	int old_index = self->interface.index;
+	struct interface successor;
+	struct receiver_source fresh;
+	struct error unused;
+
+	if (!interface_replaced(&self->interface, &successor) || successor.address != port->address)
+		return;
+	self->interface.index = successor.index;
+	if (open_source(self, &fresh) &&
+	    socket_set(fresh.fd, SOL_SOCKET, SO_REUSEADDR, !self->is_guest) &&
+	    bind_to(fresh.fd, INADDR_ANY, port->udp_port)) {
+		replace_main(self, fresh.fd);
+		prepare_sending(self);
+		while (!LIST_EMPTY(&self->groups))
+			close_group(LIST_FIRST(&self->groups));
+		for (size_t i = 0; i < self->joined.count; i++)
+			subscribe(self, self->joined.groups[i], &unused);
+	} else {
+		self->interface.index = old_index;
+	}
+	close(fresh.fd);
 }
 
 static bool socket_sleep(struct port *port, bool begin UNUSED)
@@ -204,6 +274,7 @@ static void socket_close(struct port *port)
 	if (self->is_guest)
 		close(port->fd);
 	receiver_release(&self->receiver);
+	free(self->joined.groups);
 	free(self->senders);
 	free(self);
 }
@@ -217,6 +288,7 @@ static const struct port_driver socket_driver = {
 	.link = socket_link,
 	.sleep = socket_sleep,
 	.drops = socket_drops,
+	.revive = socket_revive,
 	.close = socket_close,
 };
 
@@ -243,18 +315,6 @@ static bool claim_udp_port(struct socket_port *self)
 	return watch(self, &self->main);
 }
 
-/* Like the other drivers, it never fragments. */
-static bool prepare_sending(const struct socket_port *self)
-{
-	struct ip_mreqn exit = {
-		.imr_address.s_addr = self->interface.address,
-		.imr_ifindex = self->interface.index,
-	};
-
-	return setsockopt(self->main.fd, SOL_IP, IP_MULTICAST_IF, &exit, sizeof(exit)) == 0 &&
-	       socket_set(self->main.fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-}
-
 struct port *socket_port_open(const struct port_config *config, const struct interface *interface,
 			      struct error *error)
 {
@@ -275,6 +335,7 @@ struct port *socket_port_open(const struct port_config *config, const struct int
 		socket_close(&self->port);
 		return NULL;
 	}
+	self->port.hardware_bps = interface_hardware_bps(interface, self->main.fd);
 	self->senders =
 		senders_new(config->send_queues, &socket_sender_ops, self->main.fd, &self->drops);
 	return &self->port;

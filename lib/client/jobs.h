@@ -14,6 +14,9 @@ void print_streams(FILE *out, const json_t *result);
 void print_casts(FILE *out, const json_t *result);
 void print_counters(FILE *out, const json_t *result);
 void print_pools(FILE *out, const json_t *result);
+json_t *run_show_pipeline(struct job *job);
+void print_pipeline(FILE *out, const json_t *result);
+void print_reload(FILE *out, const json_t *result);
 
 json_t *run_show_map(struct job *job);
 void print_map(FILE *out, const json_t *result);

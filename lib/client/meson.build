@@ -20,6 +20,7 @@ core_sources += files(
   'plan.c',
   'plan_multicast.c',
   'plan_tradeoff.c',
+  'pipeline.c',
   'progress.c',
   'rping.c',
   'shell.c',

@@ -15,6 +15,8 @@ command_fn command_show_streams;
 command_fn command_show_casts;
 command_fn command_show_counters;
 command_fn command_show_pools;
+command_fn command_show_pipeline;
+command_fn command_reload;
 command_fn command_wait_nodes;
 command_fn command_forget;
 command_fn command_show_map;

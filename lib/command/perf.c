@@ -195,7 +195,10 @@ static void measure_next(struct sweep *sweep)
 			.done = measured,
 			.context = &share->errand,
 		};
-		errand_start(&share->errand, &kind, &sweep->node->lcores[i], sweep->call);
+		errand_start(&share->errand, &kind,
+			     &sweep->node->lcores[pipeline_stage_lcore(sweep->node->pipeline,
+								       STAGE_STREAM, i)],
+			     sweep->call);
 	}
 }
 
@@ -224,7 +227,8 @@ static bool check_request(const struct node *node, const struct invocation *invo
 void command_perf(struct node *node, struct call *call, struct reader attachment UNUSED)
 {
 	const struct invocation *invocation = call_invocation(call);
-	size_t count = MIN(invocation->options[OPTION_STREAMS].number, node->owner_count);
+	size_t count = MIN(invocation->options[OPTION_STREAMS].number,
+			   pipeline_stage_count(node->pipeline, STAGE_STREAM));
 	struct sweep *sweep = memory_zeroed(1, sizeof(*sweep) + count * sizeof(sweep->shares[0]));
 
 	if (!check_request(node, invocation, &sweep->sizes, &sweep->error)) {

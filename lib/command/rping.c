@@ -84,5 +84,5 @@ void command_rping(struct node *node, struct call *call, struct reader attachmen
 	struct ping *ping = NEW(struct ping);
 
 	ping->options = options;
-	errand_start(&ping->errand, &kind, node_next_owner(node), call);
+	errand_start(&ping->errand, &kind, node_next_owner(node, STAGE_STREAM), call);
 }

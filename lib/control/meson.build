@@ -15,6 +15,7 @@ core_sources += files(
   'script.c',
   'server.c',
   'size_list.c',
+  'socket_group.c',
   'socket_path.c',
   'syntax.c',
   'text_file.c',

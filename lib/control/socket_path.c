@@ -76,7 +76,10 @@ int socket_path_connect(const char *path, struct error *error)
 	if (cause == ENOENT || cause == ECONNREFUSED)
 		error_set(error, "no weftd listens on %s; start one, or try \"weft doctor\"", path);
 	else if (cause == EACCES)
-		error_set(error, "this user may not use %s; run weft as the user of weftd", path);
+		error_set(error,
+			  "this user may not use %s; run weft as the user of weftd, or in its "
+			  "socket's group",
+			  path);
 	else
 		error_errno(error, "cannot connect to %s", path);
 	if (fd >= 0)

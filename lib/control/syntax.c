@@ -186,6 +186,14 @@ const struct command command_table[COMMAND_COUNT] = {
 		.options = {OPTION_ALL},
 	},
 	[COMMAND_SHOW_POOLS] = {"show pools", .summary = "list the pools of packet buffers"},
+	[COMMAND_SHOW_PIPELINE] = {
+		"show pipeline", "list the pools, ports and lcores, with each stage's packets and cycles",
+		.options = {OPTION_DOT},
+	},
+	[COMMAND_RELOAD] = {
+		"reload", "read the pipeline file and the keys again, and apply the difference",
+		"Running transfers go on. If anything is wrong or needs a restart, nothing changes.",
+	},
 	[COMMAND_WAIT_NODES] = {
 		"wait nodes", "wait until N nodes are up, counting this one",
 		"It also waits for a daemon that is still starting.",

@@ -204,6 +204,7 @@ struct rping_server *rping_serve(struct net *net, struct tcp *tcp,
 
 	server->net = net;
 	server->listen = *listen;
+	server->listen.name = string_copy(listen->name);
 	server->counters = counters_of(&net_loop(net)->counters, &rping_counters);
 	server->listener = tcp_listen(tcp, listen->tcp_port, on_accept, server);
 	return server;
@@ -217,5 +218,6 @@ void rping_server_free(struct rping_server *server)
 		end_session(session, NULL);
 	}
 	tcp_unlisten(server->listener);
+	free((char *)server->listen.name);
 	free(server);
 }

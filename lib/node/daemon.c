@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "control/socket_group.h"
 #include "drivers/open.h"
 #include "node/disk_threads.h"
 #include "node/folders.h"
+#include "node/key_files.h"
 #include "node/link_events.h"
-#include "node/poller.h"
 #include "port/eal.h"
-#include "seal/key_file.h"
 
 struct daemon {
 	struct node_setup setup;
@@ -22,18 +22,8 @@ struct daemon {
 	size_t poller_count; /* likewise */
 	struct node *node;
 	struct link_events *link_events;
+	struct reloader *reloader;
 };
-
-static bool load_key(const struct pipeline *pipeline, struct secret *key, struct error *error)
-{
-	if (pipeline->node.key == NULL) {
-		error_set(error, "a node needs the cluster key: give --key FILE, or \"key = FILE\" "
-				 "under [node]; `weft key new FILE` makes one");
-		return pipeline->path != NULL && error_prefix(error, "%s", pipeline->path);
-	}
-	return key_file_load(pipeline->node.key, key, error) ||
-	       pipeline_blame(pipeline, &pipeline->node.section, "key", error);
-}
 
 static bool check_cpu(int cpu, struct error *error)
 {
@@ -66,11 +56,14 @@ static bool check_cpus(const struct pipeline *pipeline, struct error *error)
 
 bool daemon_check(struct pipeline *pipeline, struct error *error)
 {
-	struct secret key;
+	struct keyring keys;
+	bool loaded = key_files_load(pipeline, &keys, error);
 
-	if (!load_key(pipeline, &key, error))
+	keyring_wipe(&keys);
+	if (!loaded)
 		return false;
-	secret_wipe(&key);
+	if (pipeline->node.group != NULL && !socket_group_check(pipeline->node.group, error))
+		return pipeline_blame(pipeline, &pipeline->node.section, "group", error);
 	for (size_t i = 0; i < pipeline->port_count; i++) {
 		struct port_config config = node_port_config(pipeline, i, NULL);
 
@@ -88,6 +81,7 @@ static bool start_dpdk(struct daemon *daemon, const struct daemon_setup *setup, 
 	size_t large = pipeline->pools[PIPELINE_POOL_LARGE].size;
 	struct eal_config eal = {
 		.pool_bytes = small + large,
+		.log = setup->log,
 		.arguments = setup->eal_arguments,
 		.argument_count = setup->eal_argument_count,
 	};
@@ -101,18 +95,33 @@ static bool start_dpdk(struct daemon *daemon, const struct daemon_setup *setup, 
 	return daemon->eal_runs && (daemon->setup.pools = pools_new(small, large, error)) != NULL;
 }
 
-static bool open_ports(struct daemon *daemon, struct error *error)
+static size_t lcores_for(const struct pipeline *pipeline, uint64_t rate_bps)
 {
-	const struct pipeline *pipeline = daemon->setup.pipeline;
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	return pipeline_lcores_follow_links(pipeline)
+		       ? pipeline_lcores_for(rate_bps, (size_t)CPU_COUNT(&allowed))
+		       : pipeline->lcore_count;
+}
+
+/* A card tells its speed only once it is open, so it gets queues for as many as there could be. */
+static bool open_ports(struct daemon *daemon, struct pipeline *pipeline, struct error *error)
+{
+	uint64_t rate_bps = 0;
 
 	for (size_t i = 0; i < pipeline->port_count; i++, daemon->port_count++) {
 		struct port_config config = node_port_config(pipeline, i, daemon->setup.pools);
 
+		config.send_queues = (unsigned int)lcores_for(pipeline, UINT64_MAX);
 		daemon->setup.ports[i] = driver_open(&config, error);
 		if (daemon->setup.ports[i] == NULL)
 			return pipeline_blame(pipeline, &pipeline->ports[i].section, "device",
 					      error);
+		rate_bps += daemon->setup.ports[i]->hardware_bps;
 	}
+	if (pipeline_lcores_follow_links(pipeline))
+		pipeline_deal_lcores(pipeline, lcores_for(pipeline, rate_bps));
 	return true;
 }
 
@@ -127,9 +136,10 @@ static void drain(void *context)
 	}
 }
 
-static bool build_node(struct daemon *daemon, struct error *error)
+static bool build_node(struct daemon *daemon, const struct daemon_setup *given, struct error *error)
 {
 	struct node_setup *setup = &daemon->setup;
+	struct keyring keys;
 
 	daemon->pollers = NEW_ARRAY(struct poller, setup->pipeline->lcore_count);
 	for (size_t i = 0; i < setup->pipeline->lcore_count; i++, daemon->poller_count++) {
@@ -138,9 +148,19 @@ static bool build_node(struct daemon *daemon, struct error *error)
 		setup->loops[i] = &daemon->pollers[i].loop;
 		setup->reactors[i] = &daemon->pollers[i].reactor;
 	}
-	setup->disks = disk_threads_new();
-	if (load_key(setup->pipeline, &setup->key, error))
+	setup->disks = disk_threads_new(given->log, error);
+	if (setup->disks != NULL && key_files_load(setup->pipeline, &keys, error)) {
+		setup->key = keys.first;
+		setup->second_key = keys.has_second ? &keys.second : NULL;
 		daemon->node = node_new(setup, error);
+		setup->second_key = NULL;
+	}
+	if (daemon->node != NULL) {
+		daemon->reloader = reloader_new(daemon->node, daemon->pollers, &keys, given->source,
+						given->source_context);
+		daemon->node->reloader = daemon->reloader;
+	}
+	keyring_wipe(&keys);
 	secret_wipe(&setup->key);
 	return daemon->node != NULL;
 }
@@ -170,7 +190,8 @@ struct daemon *daemon_start(const struct daemon_setup *setup, struct error *erro
 	};
 	daemon->state_lock = folders_claim(setup->pipeline, error);
 	if (daemon->state_lock >= 0 && start_dpdk(daemon, setup, error) &&
-	    open_ports(daemon, error) && build_node(daemon, error) && start_lcores(daemon, error))
+	    open_ports(daemon, setup->pipeline, error) && build_node(daemon, setup, error) &&
+	    start_lcores(daemon, error))
 		return daemon;
 	daemon_free(daemon);
 	return NULL;
@@ -190,8 +211,10 @@ size_t daemon_free(struct daemon *daemon)
 		link_events_close(daemon->link_events);
 	for (size_t i = 0; i < daemon->poller_count; i++)
 		poller_stop(&daemon->pollers[i]);
-	if (daemon->node != NULL)
+	if (daemon->node != NULL) {
 		node_free(daemon->node);
+		reloader_free(daemon->reloader);
+	}
 	if (setup->disks != NULL)
 		disk_threads_free(setup->disks);
 	for (size_t i = 0; i < daemon->poller_count; i++)

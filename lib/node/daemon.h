@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "node/node.h"
+#include "node/reload.h"
 
 struct daemon;
 
@@ -13,6 +13,8 @@ struct daemon_setup {
 	struct log *log;
 	char *const *eal_arguments;
 	size_t eal_argument_count;
+	pipeline_source_fn *source; /* for reloads */
+	const void *source_context;
 };
 
 /*

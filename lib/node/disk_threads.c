@@ -1,8 +1,7 @@
 #include "node/disk_threads.h"
 
+#include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/mailbox.h"
 #include "base/memory.h"
@@ -20,6 +19,8 @@ struct disk_threads {
 	pthread_attr_t attributes;
 	pthread_mutex_t lock; /* taken at a transfer's start and end, never for its data */
 	SLIST_HEAD(, disk_thread) idle;
+	struct disk_thread *spare; /* shared by all for whom the host has no thread left */
+	struct log *log;
 };
 
 static void *work(void *context)
@@ -35,17 +36,19 @@ static void *work(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct disk_threads *threads, struct disk_thread *thread,
-			 struct error *error)
+static struct disk_thread *start_thread(struct disk_threads *threads, struct error *error)
 {
-	if (!mailbox_open(&thread->mailbox, error))
-		return false;
+	struct disk_thread *thread = NEW(struct disk_thread);
 
-	int failure = pthread_create(&thread->thread, &threads->attributes, work, thread);
-
-	if (failure != 0)
+	if (mailbox_open(&thread->mailbox, error)) {
+		errno = pthread_create(&thread->thread, &threads->attributes, work, thread);
+		if (errno == 0)
+			return thread;
+		error_errno(error, "cannot start a disk thread");
 		mailbox_close(&thread->mailbox);
-	return failure == 0 || error_set(error, "%s", strerror(failure));
+	}
+	free(thread);
+	return NULL;
 }
 
 static struct executor *open_disk(struct disks *disks)
@@ -60,13 +63,9 @@ static struct executor *open_disk(struct disks *disks)
 	if (thread != NULL)
 		SLIST_REMOVE_HEAD(&threads->idle, link);
 	pthread_mutex_unlock(&threads->lock);
-	if (thread == NULL) {
-		thread = NEW(struct disk_thread);
-		/* As with memory: the limit on transfers keeps a healthy host far from this. */
-		if (!start_thread(threads, thread, &error)) {
-			fprintf(stderr, "weft: cannot start a disk thread: %s\n", error.text);
-			abort();
-		}
+	if (thread == NULL && (thread = start_thread(threads, &error)) == NULL) {
+		log_event(threads->log, LOG_LEVEL_WARNING, "%s; transfers share one", error.text);
+		thread = threads->spare;
 	}
 	return &thread->mailbox.executor;
 }
@@ -76,12 +75,14 @@ static void close_disk(struct disks *disks, struct executor *executor)
 	struct disk_threads *threads = CONTAINER_OF(disks, struct disk_threads, disks);
 	struct disk_thread *thread = CONTAINER_OF(executor, struct disk_thread, mailbox.executor);
 
+	if (thread == threads->spare)
+		return;
 	pthread_mutex_lock(&threads->lock);
 	SLIST_INSERT_HEAD(&threads->idle, thread, link);
 	pthread_mutex_unlock(&threads->lock);
 }
 
-struct disks *disk_threads_new(void)
+struct disks *disk_threads_new(struct log *log, struct error *error)
 {
 	struct disk_threads *threads = NEW(struct disk_threads);
 	cpu_set_t cpus;
@@ -92,7 +93,12 @@ struct disks *disk_threads_new(void)
 	sched_getaffinity(0, sizeof(cpus), &cpus);
 	pthread_attr_init(&threads->attributes);
 	pthread_attr_setaffinity_np(&threads->attributes, sizeof(cpus), &cpus);
-	return &threads->disks;
+	threads->log = log;
+	threads->spare = start_thread(threads, error);
+	if (threads->spare != NULL)
+		return &threads->disks;
+	disk_threads_free(&threads->disks);
+	return NULL;
 }
 
 static void end(struct task *task)
@@ -104,6 +110,8 @@ void disk_threads_free(struct disks *disks)
 {
 	struct disk_threads *threads = CONTAINER_OF(disks, struct disk_threads, disks);
 
+	if (threads->spare != NULL)
+		SLIST_INSERT_HEAD(&threads->idle, threads->spare, link);
 	for (struct disk_thread *thread; (thread = SLIST_FIRST(&threads->idle)) != NULL;) {
 		SLIST_REMOVE_HEAD(&threads->idle, link);
 		task_post(&thread->mailbox.executor, &thread->end_task, end);

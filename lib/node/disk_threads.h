@@ -4,6 +4,6 @@
 #include "transfer/transfer.h"
 
 /* They run on the CPUs that the calling thread may use now. */
-struct disks *disk_threads_new(void);
+struct disks *disk_threads_new(struct log *log, struct error *error);
 /* When every executor has been closed. */
 void disk_threads_free(struct disks *disks);

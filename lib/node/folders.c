@@ -107,6 +107,7 @@ static bool check_outside_inbox(const struct pipeline *pipeline, struct error *e
 		const char *path;
 	} guarded[] = {
 		{"cluster key", pipeline->node.key},
+		{"second key", pipeline->node.second_key},
 		{"pipeline file", file},
 		{"control socket", pipeline->node.socket},
 		{"state folder", pipeline->node.state},
@@ -163,6 +164,15 @@ static char *default_state(const char *name, struct error *error)
 	return NULL;
 }
 
+/* Paths are kept without links, as they will be once the folders are made. */
+static void resolve(char **path)
+{
+	char *real = follow(*path, NULL, NULL);
+
+	free(*path);
+	*path = real;
+}
+
 bool folders_check(struct pipeline *pipeline, struct error *error)
 {
 	struct pipeline_node *node = &pipeline->node;
@@ -175,10 +185,14 @@ bool folders_check(struct pipeline *pipeline, struct error *error)
 		error_set(error, "%s; give another folder with --state", cause.text);
 		return pipeline_blame(pipeline, &node->section, "state", error);
 	}
-	return pipeline->inbox.path == NULL ||
-	       (check_outside_inbox(pipeline, error) &&
-		check_writable(pipeline->inbox.path, error)) ||
-	       pipeline_blame(pipeline, &pipeline->inbox.section, "path", error);
+	if (pipeline->inbox.path != NULL) {
+		if (!check_outside_inbox(pipeline, error) ||
+		    !check_writable(pipeline->inbox.path, error))
+			return pipeline_blame(pipeline, &pipeline->inbox.section, "path", error);
+		resolve(&pipeline->inbox.path);
+	}
+	resolve(&node->state);
+	return true;
 }
 
 static bool make_real(char **path, mode_t mode, struct error *error)
@@ -190,6 +204,11 @@ static bool make_real(char **path, mode_t mode, struct error *error)
 		*path = real;
 	}
 	return real != NULL;
+}
+
+bool folders_make_inbox(struct pipeline *pipeline, struct error *error)
+{
+	return pipeline->inbox.path == NULL || make_real(&pipeline->inbox.path, ACCESSPERMS, error);
 }
 
 int folders_claim(struct pipeline *pipeline, struct error *error)
@@ -210,8 +229,7 @@ int folders_claim(struct pipeline *pipeline, struct error *error)
 			"another weftd is running with the state folder %s; stop it, or give this "
 			"one another --name or --state",
 			state);
-	else if (pipeline->inbox.path == NULL ||
-		 make_real(&pipeline->inbox.path, ACCESSPERMS, error))
+	else if (folders_make_inbox(pipeline, error))
 		return fd;
 	close(fd);
 	return -1;

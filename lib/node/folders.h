@@ -15,3 +15,5 @@ bool folder_holds(const char *folder, const char *path);
 bool folders_check(struct pipeline *pipeline, struct error *error);
 /* Makes both folders. Returns a descriptor that keeps other daemons off the state, or -1. */
 int folders_claim(struct pipeline *pipeline, struct error *error);
+/* Makes only the inbox, if there is to be one. */
+bool folders_make_inbox(struct pipeline *pipeline, struct error *error);

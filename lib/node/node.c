@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "discovery/discovery.h"
 #include "inspect/trial.h"
-#include "iwarp/rping.h"
 #include "net/hello.h"
 #include "net/stack.h"
+#include "node/change.h"
 #include "node/roster.h"
 #include "perf/perf.h"
 #include "route/route.h"
@@ -47,6 +47,8 @@ struct port_config node_port_config(const struct pipeline *pipeline, size_t inde
 		.gateway = port->gateway,
 		.udp_port = (uint16_t)pipeline->node.udp_port,
 		.send_queues = (unsigned int)pipeline->lcore_count,
+		.receive_descriptors = (uint16_t)port->receive_queue,
+		.send_descriptors = (uint16_t)port->send_queue,
 		.pools = pools,
 	};
 }
@@ -80,23 +82,6 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 			if (node->pipeline->lcores[lcore].receives[port])
 				config.pollers[port] = (uint8_t)lcore;
 	return stack_new(&config);
-}
-
-static void build_listeners(struct lcore *lcore, const struct pipeline *pipeline)
-{
-	lcore->listeners = NEW_ARRAY(struct rping_server *, pipeline->iwarp_count);
-	for (size_t i = 0; i < pipeline->iwarp_count; i++) {
-		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
-		struct rping_listen listen = {
-			.name = iwarp->section.name,
-			.address = iwarp->listen.address,
-			.tcp_port = iwarp->listen.port,
-			.markers = iwarp->markers,
-		};
-
-		if (listen.tcp_port % LCORES_MAX % pipeline->owner_count == lcore->index)
-			lcore->listeners[i] = rping_serve(lcore->net, lcore->tcp, &listen);
-	}
 }
 
 /* Each owner's part of half of the smaller pool, since a train may arrive in either kind. */
@@ -142,20 +127,30 @@ static void build_owner(struct lcore *lcore, const struct node_setup *setup)
 		.simulated = setup->simulated,
 	});
 	lcore->perf = perf_responder_new(lcore->loop, lcore->streams);
-	build_listeners(lcore, pipeline);
+	lcore_set_listeners(lcore, NULL, pipeline);
 }
 
 static bool open_tunnels(struct node *node, const struct node_setup *setup, struct error *error)
 {
-	for (unsigned int i = 0; i < node->owner_count && !node->simulated; i++) {
+	if (node->simulated)
+		return true;
+	node->entrances = entrances_open(node->pipeline, NULL, error);
+	for (unsigned int i = 0; i < node->owner_count && node->entrances != NULL; i++) {
 		struct lcore *lcore = &node->lcores[i];
 
-		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, setup->reactors[i],
-					     node->pipeline, error);
-		if (lcore->tunnels == NULL)
-			return false;
+		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, setup->reactors[i]);
+		tunnels_update(lcore->tunnels, node->entrances);
 	}
-	return true;
+	return node->entrances != NULL;
+}
+
+static void accept_second_key(struct node *node, const struct node_setup *setup)
+{
+	struct keyring keys = {setup->key, *setup->second_key, .has_second = true};
+
+	for (unsigned int i = 0; i < node->owner_count; i++)
+		lcore_set_keys(&node->lcores[i], &keys);
+	keyring_wipe(&keys);
 }
 
 static void close_tunnels(struct lcore *lcore)
@@ -168,10 +163,7 @@ static void close_tunnels(struct lcore *lcore)
 static void free_owner(struct lcore *lcore)
 {
 	close_tunnels(lcore);
-	for (size_t i = 0; i < lcore->node->pipeline->iwarp_count; i++)
-		if (lcore->listeners[i] != NULL)
-			rping_server_free(lcore->listeners[i]);
-	free(lcore->listeners);
+	lcore_set_listeners(lcore, lcore->node->pipeline, NULL);
 	perf_responder_free(lcore->perf);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
@@ -183,19 +175,11 @@ static void free_owner(struct lcore *lcore)
 
 static struct hellos *build_hellos(const struct node *node, const struct secret *key)
 {
-	const struct address_list *listed = &node->pipeline->node.peers;
-	struct hello_peer peers[PIPELINE_PEERS_MAX];
 	struct hello_config config = {
 		.cluster_key = key,
 		.has_inbox = node->pipeline->inbox.path != NULL,
-		.peers = peers,
-		.peer_count = listed->count,
 	};
 
-	static_assert(PIPELINE_PEERS_MAX <= HELLO_PEERS_MAX, "every listed peer is greeted");
-	for (size_t i = 0; i < listed->count; i++)
-		peers[i] = (struct hello_peer){listed->addresses[i].address,
-					       listed->addresses[i].port};
 	for (unsigned int i = 0; i < node->owner_count; i++)
 		config.tables[i] = node->lcores[i].adjacent;
 	return hellos_new(node->lcores[0].net, &config);
@@ -257,6 +241,9 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	node->trial = trial_new();
 	build_lcores(node, setup);
 	node->hellos = build_hellos(node, &setup->key);
+	node_set_peers(node, pipeline);
+	if (setup->second_key != NULL)
+		accept_second_key(node, setup);
 	node->discovery = build_discovery(node);
 
 	struct roster_setup roster = {
@@ -265,6 +252,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 		.disks = setup->disks,
 		.folder = pipeline->node.state,
 		.key = &setup->key,
+		.second_key = setup->second_key,
 		.skip_sync = setup->simulated,
 	};
 
@@ -287,6 +275,8 @@ void node_free(struct node *node)
 	hellos_free(node->hellos);
 	for (unsigned int i = 0; i < node->owner_count; i++)
 		free_owner(&node->lcores[i]);
+	if (node->entrances != NULL)
+		entrances_close(node->entrances);
 	stack_stop(node->stack);
 	state->drain(state->drain_context);
 	for (unsigned int i = 0; i < node->owner_count; i++) {
@@ -299,9 +289,9 @@ void node_free(struct node *node)
 	free(state);
 }
 
-struct lcore *node_next_owner(struct node *node)
+struct lcore *node_next_owner(struct node *node, enum stage stage)
 {
-	return &node->lcores[state_of(node)->turn++ % node->owner_count];
+	return &node->lcores[pipeline_stage_lcore(node->pipeline, stage, state_of(node)->turn++)];
 }
 
 static void stop_lcore(struct lcore *lcore, void *context)

@@ -18,6 +18,7 @@
 struct node_setup {
 	const struct pipeline *pipeline;
 	struct secret key;
+	const struct secret *second_key; /* or NULL; only node_new() reads it */
 	struct pools *pools;
 	struct port *ports[PORTS_MAX];	      /* one for each of the pipeline's */
 	struct loop *loops[LCORES_MAX];	      /* likewise for its lcores */
@@ -53,7 +54,9 @@ struct lcore {
 
 struct node {
 	const char *name;
-	const struct pipeline *pipeline;
+	/* A reload replaces it, so keep no pointer into any but the first beyond the current task.
+	 */
+	const struct pipeline *_Atomic pipeline;
 	struct loop *control;
 	bool simulated; /* times must be labelled so */
 	struct pools *pools;
@@ -68,6 +71,8 @@ struct node {
 	struct hellos *hellos; /* these three belong to lcore 0 */
 	struct discovery *discovery;
 	struct roster *roster;
+	struct entrances *entrances; /* these two are NULL in simulated time */
+	struct reloader *reloader;
 };
 
 /* Call both while none of the loops runs. Only a node that has stopped may be freed. */
@@ -86,8 +91,8 @@ void node_call(struct lcore *lcore, lcore_work_fn *work, void (*done)(void *cont
 	       void *context);
 /* Likewise on every lcore, one after the other. */
 void node_visit(struct node *node, lcore_work_fn *work, void (*done)(void *context), void *context);
-/* The owner for a new job: each in turn. */
-struct lcore *node_next_owner(struct node *node);
+/* The owner for a new job: each that has its stage, in turn. */
+struct lcore *node_next_owner(struct node *node, enum stage stage);
 
 /* For whoever opens the ports of a pipeline. */
 struct port_config node_port_config(const struct pipeline *pipeline, size_t index,

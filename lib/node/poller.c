@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include <rte_cycles.h>
 #include <rte_lcore.h>
 
 #include "net/stack.h"
@@ -91,14 +92,32 @@ static bool has_unready_descriptors(const struct poller *poller)
 	return poller->reactor.watch_count > known;
 }
 
+static uint64_t read_cycles(void)
+{
+	return rte_rdtsc();
+}
+
+/* The gaps are random, since work comes in patterns that a fixed one would keep step with. */
+static void consider_sample(struct poller *poller)
+{
+	if (likely(poller->passes_to_sample-- > 0))
+		return;
+	poller->passes_to_sample = random_below(&poller->sampler, 2 * METER_SAMPLING - 1);
+	meter_begin_sample(&poller->loop.meter, read_cycles);
+}
+
 static void run_pass(struct poller *poller)
 {
+	consider_sample(poller);
+
 	bool received = take_bursts(poller);
 	bool ran = reactor_run(&poller->reactor) > 0;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
 
 	if (received || ran)
 		poller->loop.busy_ns += clock_now_ns() - now_ns;
+	if (unlikely(poller->loop.meter.clock != NULL))
+		meter_end_sample(&poller->loop.meter);
 	/* A lone timer, such as a hello's, is no reason to spin. */
 	if (received || (ran && timers_next_ns(poller->loop.timers) < now_ns + RING_SPIN_NS))
 		poller->worked_ns = now_ns;
@@ -133,19 +152,32 @@ static void port_readable(void *context, uint32_t events UNUSED)
 	((struct polled_port *)context)->ready = true;
 }
 
-static void add_port(struct poller *poller, unsigned int index, bool always)
+static void add_port(struct poller *poller, unsigned int index)
 {
 	struct port *port = poller->lcore->node->ports[index];
 	struct polled_port *polled = &poller->ports[poller->port_count++];
 
-	*polled = (struct polled_port){
-		.port = port, .index = index, .ready = true, .steady = always || is_ring(port)};
-	if (is_ring(port))
-		poller->spin_ns = MAX(poller->spin_ns, RING_SPIN_NS);
+	*polled = (struct polled_port){.port = port, .index = index};
 	poller->blind |= port->fd < 0;
 	watch_init(&polled->watch, &poller->reactor, port->fd, port_readable, polled);
-	if (!always && port->fd >= 0)
-		watch_set(&polled->watch, EPOLLIN);
+	port->watch = &polled->watch;
+}
+
+void poller_follow_plan(struct poller *poller)
+{
+	const struct lcore *lcore = poller->lcore;
+	bool always = lcore->node->pipeline->lcores[lcore->index].poll == POLL_ALWAYS;
+
+	poller->spin_ns = always ? TIME_NEVER : 0;
+	for (unsigned int i = 0; i < poller->port_count; i++) {
+		struct polled_port *polled = &poller->ports[i];
+
+		polled->ready = true;
+		polled->steady = always || is_ring(polled->port);
+		if (is_ring(polled->port))
+			poller->spin_ns = MAX(poller->spin_ns, RING_SPIN_NS);
+		watch_set(&polled->watch, !always && polled->port->fd >= 0 ? EPOLLIN : 0);
+	}
 }
 
 static void end_nap(void *context UNUSED)
@@ -159,6 +191,7 @@ bool poller_open(struct poller *poller, struct log *log, struct error *error)
 		return false;
 	poller->loop = reactor_loop(&poller->reactor, log);
 	poller->counters = counters_of(&poller->loop.counters, &lcore_counters);
+	poller->sampler = random_seeded(1);
 	timer_init(&poller->nap, poller->loop.timers, end_nap, NULL);
 	return true;
 }
@@ -186,10 +219,10 @@ bool poller_start(struct poller *poller, struct lcore *lcore, struct error *erro
 	const struct pipeline_lcore *plan = &lcore->node->pipeline->lcores[lcore->index];
 
 	poller->lcore = lcore;
-	poller->spin_ns = plan->poll == POLL_ALWAYS ? TIME_NEVER : 0;
 	for (unsigned int i = 0; i < lcore->node->port_count; i++)
 		if (plan->receives[i])
-			add_port(poller, i, plan->poll == POLL_ALWAYS);
+			add_port(poller, i);
+	poller_follow_plan(poller);
 	poller->running = true;
 
 	int failure = create_thread(poller, plan->cpu);

@@ -27,6 +27,8 @@ struct poller {
 	uint64_t spin_ns; /* how long it goes on polling after its last work */
 	bool blind;	  /* a port has no descriptor to wake it */
 	struct timer nap;
+	struct random sampler;
+	uint64_t passes_to_sample;
 	uint64_t worked_ns;
 	uint64_t looked_ns; /* at the descriptors */
 };
@@ -34,6 +36,8 @@ struct poller {
 /* Makes the loop, which may be built on until the thread starts. */
 bool poller_open(struct poller *poller, struct log *log, struct error *error);
 bool poller_start(struct poller *poller, struct lcore *lcore, struct error *error);
+/* On its own thread: polls as the node's pipeline says now. */
+void poller_follow_plan(struct poller *poller);
 /* Ends the thread, if it runs. */
 void poller_stop(struct poller *poller);
 void poller_close(struct poller *poller);

@@ -2,6 +2,7 @@
 #include "node/roster.h"
 
 #include <string.h>
+#include <unistd.h>
 #include <uthash.h>
 
 #include "base/memory.h"
@@ -22,6 +23,7 @@ struct roster {
 	struct neighbour_watch watch;
 	struct absentee *absent;
 	char *path;
+	char *next_path; /* or NULL; taken at the next save, since a write may be using `path` */
 	bool stopped;
 	bool changed; /* perhaps, since `text` was made */
 
@@ -133,6 +135,16 @@ static void write_file(struct task *task)
 	task_post(loop->executor, task, saved);
 }
 
+static bool take_next_path(struct roster *roster)
+{
+	if (roster->next_path == NULL)
+		return false;
+	free(roster->path);
+	roster->path = roster->next_path;
+	roster->next_path = NULL;
+	return true;
+}
+
 static void save(void *context)
 {
 	struct roster *roster = context;
@@ -141,7 +153,7 @@ static void save(void *context)
 	char *text = roster_file_format(nodes, count);
 
 	roster->changed = false;
-	if (roster->failed || strcmp(text, roster->text) != 0) {
+	if (take_next_path(roster) || roster->failed || strcmp(text, roster->text) != 0) {
 		free(roster->text);
 		roster->text = string_copy(text);
 		roster->disk = roster->setup.disks->open(roster->setup.disks);
@@ -198,6 +210,20 @@ static bool load(struct roster *roster, struct error *error)
 	return ok;
 }
 
+void roster_set_key(struct roster *roster, const struct secret *key)
+{
+	if (roster->path == NULL)
+		return;
+	free(roster->next_path);
+	roster->next_path = roster_file_path(roster->setup.folder, key);
+	if (strcmp(roster->next_path, roster->path) != 0) {
+		note_change(roster);
+	} else {
+		free(roster->next_path);
+		roster->next_path = NULL;
+	}
+}
+
 struct roster *roster_new(const struct roster_setup *setup, struct error *error)
 {
 	struct roster *roster = NEW(struct roster);
@@ -209,10 +235,16 @@ struct roster *roster_new(const struct roster_setup *setup, struct error *error)
 	if (setup->folder == NULL)
 		return roster;
 	roster->path = roster_file_path(setup->folder, setup->key);
-	if (load(roster, error))
-		return roster;
-	roster_free(roster);
-	return NULL;
+	if (setup->second_key != NULL && access(roster->path, F_OK) < 0) {
+		free(roster->path);
+		roster->path = roster_file_path(setup->folder, setup->second_key);
+	}
+	if (!load(roster, error)) {
+		roster_free(roster);
+		return NULL;
+	}
+	roster_set_key(roster, setup->key);
+	return roster;
 }
 
 void roster_stop(struct roster *roster)
@@ -238,6 +270,7 @@ void roster_free(struct roster *roster)
 	neighbours_unwatch(roster->setup.neighbours, &roster->watch);
 	timer_cancel(&roster->timer);
 	free(roster->path);
+	free(roster->next_path);
 	free(roster->text);
 	free(roster);
 }

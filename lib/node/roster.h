@@ -23,11 +23,14 @@ struct roster_setup {
 	struct disks *disks;
 	const char *folder; /* NULL: nothing is kept across restarts */
 	const struct secret *key;
+	const struct secret *second_key; /* or NULL; its list serves while `key` has none */
 	bool skip_sync;
 };
 
 /* Fails if the file is there but can't be understood. */
 struct roster *roster_new(const struct roster_setup *setup, struct error *error);
+/* The list goes on under another key. */
+void roster_set_key(struct roster *roster, const struct secret *key);
 /* Writes what is not saved yet. Run the loop until roster_idle(), then free. */
 void roster_stop(struct roster *roster);
 bool roster_idle(const struct roster *roster);

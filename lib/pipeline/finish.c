@@ -10,9 +10,6 @@
 #include "base/units.h"
 #include "pipeline/keys.h"
 
-/* The host's jobs, the kernel's side of the ports and the disk threads need the other three. */
-#define CPUS_PER_LCORE 4
-
 static bool check_required(const struct pipeline *pipeline, const struct section *section,
 			   struct error *error)
 {
@@ -64,107 +61,6 @@ static bool check_port(const struct pipeline *pipeline, const struct pipeline_po
 	else
 		return true;
 	return pipeline_blame(pipeline, &port->section, "gateway", error);
-}
-
-static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore, bool *claimed,
-			struct error *error)
-{
-	const char *names[PORTS_MAX];
-
-	for (size_t i = 0; i < pipeline->port_count; i++)
-		names[i] = pipeline->ports[i].section.name;
-	for (size_t i = 0; i < lcore->port_names.count; i++) {
-		const char *name = lcore->port_names.words[i];
-		const struct section *port =
-			section_find(pipeline, &section_kinds[SECTION_PORT], name);
-
-		if (port == NULL)
-			return error_unknown(error, "port", name, names, pipeline->port_count);
-
-		size_t index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
-
-		if (claimed[index])
-			return error_set(error,
-					 "port \"%s\" is named twice; one lcore receives "
-					 "from a port",
-					 name);
-		claimed[index] = true;
-		lcore->receives[index] = true;
-	}
-	return true;
-}
-
-/* The name of a section that the user wrote is the CPU that its lcore is pinned to. */
-static bool pin_lcore(const struct pipeline *pipeline, struct pipeline_lcore *lcore,
-		      struct error *error)
-{
-	uint64_t cpu;
-
-	if (!parse_count(lcore->section.name, 0, CPU_SETSIZE - 1, &cpu, error))
-		return error_prefix(error, "an lcore is named by its CPU");
-	if (section_has(&pipeline->node.section, "cores") && !CPU_ISSET(cpu, &pipeline->node.cores))
-		return error_set(error, "that CPU is not among the node's \"cores\"");
-	if (section_has(&pipeline->node.section, "lcores"))
-		return error_set(error, "give either [lcore] sections or a number of \"lcores\"");
-	lcore->cpu = (int)cpu;
-	return true;
-}
-
-static void add_default_lcores(struct pipeline *pipeline)
-{
-	cpu_set_t cpus = pipeline->node.cores;
-	size_t count = pipeline->node.lcores;
-	struct error unused;
-
-	if (CPU_COUNT(&cpus) == 0)
-		sched_getaffinity(0, sizeof(cpus), &cpus);
-	if (count == 0)
-		count = CLAMP((size_t)CPU_COUNT(&cpus) / CPUS_PER_LCORE, 1, pipeline->port_count);
-	for (size_t i = 0; i < count; i++) {
-		section_add(pipeline, &section_kinds[SECTION_LCORE], "", &unused);
-		pipeline->lcores[i].cpu = -1;
-	}
-}
-
-static int owners_first(const void *first, const void *second)
-{
-	const struct pipeline_lcore *a = first;
-	const struct pipeline_lcore *b = second;
-	int order = !(a->stages & OWNER_STAGES) - !(b->stages & OWNER_STAGES);
-
-	return order != 0 ? order : a->cpu - b->cpu;
-}
-
-static bool plan_lcores(struct pipeline *pipeline, struct error *error)
-{
-	bool claimed[PORTS_MAX] = {0};
-
-	for (size_t i = 0; i < pipeline->lcore_count; i++) {
-		struct pipeline_lcore *lcore = &pipeline->lcores[i];
-
-		if (!pin_lcore(pipeline, lcore, error))
-			return pipeline_blame(pipeline, &lcore->section, NULL, error);
-		if (!claim_ports(pipeline, lcore, claimed, error))
-			return pipeline_blame(pipeline, &lcore->section, "ports", error);
-	}
-	if (pipeline->lcore_count == 0)
-		add_default_lcores(pipeline);
-	qsort(pipeline->lcores, pipeline->lcore_count, sizeof(*pipeline->lcores), owners_first);
-	for (size_t i = 0; i < pipeline->lcore_count; i++) {
-		struct pipeline_lcore *lcore = &pipeline->lcores[i];
-
-		pipeline->owner_count += (lcore->stages & OWNER_STAGES) != 0;
-		if (!section_has(&lcore->section, "poll"))
-			lcore->poll = pipeline->node.poll;
-	}
-	for (size_t port = 0, turn = 0; port < pipeline->port_count; port++)
-		if (!claimed[port])
-			pipeline->lcores[turn++ % pipeline->lcore_count].receives[port] = true;
-	if (pipeline->owner_count > 0)
-		return true;
-	error_set(error,
-		  "no lcore has the stage \"cast\" or \"stream\", so none could do any work");
-	return pipeline_blame(pipeline, &pipeline->lcores[0].section, "stages", error);
 }
 
 static bool check_iwarp(const struct pipeline *pipeline, const struct pipeline_iwarp *iwarp,
@@ -225,5 +121,5 @@ bool pipeline_finish(struct pipeline *pipeline, struct error *error)
 	for (size_t i = 0; i < pipeline->tunnel_count; i++)
 		if (!finish_tunnel(pipeline, &pipeline->tunnels[i], error))
 			return false;
-	return plan_lcores(pipeline, error);
+	return lcores_plan(pipeline, error);
 }

@@ -1,32 +1,40 @@
 #include "pipeline/keys.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define FIELD(section, field) offsetof(struct pipeline_##section, field)
+#define FIELD(section, field) \
+	offsetof(struct pipeline_##section, field), sizeof(((struct pipeline_##section *)0)->field)
 #define MIB (UINT64_C(1) << 20)
 
 #define POLL_WORDS WORDS("adaptive", "always")
 
+const char *const stage_names[] = {"cast", "stream", "collective", "forward", NULL};
+
 static const struct key node_keys[] = {
-	{"key", &value_path, FIELD(node, key), .flag = "key",
+	{"key", &value_path, FIELD(node, key), .flag = "key", .live = true,
 	 .help = "the cluster key, made by `weft key new`; required"},
+	{"second_key", &value_path, FIELD(node, second_key), .live = true,
+	 .help = "another key to accept, while the cluster changes keys"},
 	{"name", &value_name, FIELD(node, name), .flag = "name",
 	 .help = "this node's name; by default the short host name"},
 	{"socket", &value_path, FIELD(node, socket), .flag = "socket",
 	 .help = "the control socket; by default where `weft` looks for it"},
+	{"group", &value_group, FIELD(node, group), .flag = "group", .live = true,
+	 .help = "a group that may use the socket, and so read and write every inbox"},
 	{"state", &value_path, FIELD(node, state), .flag = "state",
 	 .help = "the folder for what is remembered; by default `$XDG_STATE_HOME/weft/NAME`"},
 	{"udp_port", &value_count, FIELD(node, udp_port), .flag = "udp-port", .low = 1,
 	 .high = UINT16_MAX, .initial = "7471",
 	 .help = "the UDP port, the same on every node of the cluster"},
-	{"peers", &value_peers, FIELD(node, peers), .flag = "peers",
+	{"peers", &value_peers, FIELD(node, peers), .flag = "peers", .live = true,
 	 .help = "a few other nodes, for networks that multicast doesn't cross"},
 	{"cores", &value_cpus, FIELD(node, cores), .flag = "cores",
 	 .help = "the CPUs that the node may run on, such as `2-5,8`; by default all"},
 	{"lcores", &value_count, FIELD(node, lcores), .flag = "lcores", .low = 1,
 	 .high = LCORES_MAX,
-	 .help = "how many lcores; by default one a port, on at most a quarter of the CPUs"},
-	{"poll", &value_choice, FIELD(node, poll), .flag = "poll", .words = POLL_WORDS,
-	 .initial = "adaptive", .help = "whether lcores sleep when idle, or always poll"},
+	 .help = "how many lcores; by default one for each 10 Gbit/s of the cards"},
+	{"poll", &value_choice, FIELD(node, poll), .flag = "poll", .live = true,
+	 .words = POLL_WORDS, .initial = "adaptive",
+	 .help = "whether lcores sleep when idle, or always poll"},
 	{"version", &value_count, FIELD(node, version), .low = 1, .high = UINT16_MAX,
 	 .initial = "1", .help = "the version of this file's format"},
 };
@@ -40,12 +48,16 @@ static const struct key port_keys[] = {
 	 .help = "the router for other subnets, if the port has its own address"},
 	{"mtu", &value_count, FIELD(port, mtu), .low = 576, .high = 9216,
 	 .help = "the largest IP packet; by default the device's"},
+	{"receive_queue", &value_count, FIELD(port, receive_queue), .low = 64, .high = 32768,
+	 .help = "descriptors to receive into, on a DPDK device; by default up to 2048"},
+	{"send_queue", &value_count, FIELD(port, send_queue), .low = 64, .high = 32768,
+	 .help = "descriptors in each lcore's queue, on a DPDK device; by default 512"},
 };
 
 static const struct key inbox_keys[] = {
-	{"path", &value_path, FIELD(inbox, path), .flag = "inbox", .required = true,
+	{"path", &value_path, FIELD(inbox, path), .flag = "inbox", .live = true, .required = true,
 	 .help = "the folder that the cluster may write to; made if missing"},
-	{"mode", &value_mode, FIELD(inbox, mode),
+	{"mode", &value_mode, FIELD(inbox, mode), .live = true,
 	 .help = "the mode of received files, such as `0640`; by default the sender's"},
 };
 
@@ -58,9 +70,9 @@ static const struct key lcore_keys[] = {
 	{"ports", &value_words, FIELD(lcore, port_names),
 	 .help = "the ports that it receives from; those that no lcore names are shared out"},
 	{"stages", &value_choices, FIELD(lcore, stages), .initial = "cast, stream",
-	 .words = WORDS("cast", "stream", "collective", "forward"),
+	 .words = stage_names,
 	 .help = "what it may own; with only `forward`, it hands all packets to other lcores"},
-	{"poll", &value_choice, FIELD(lcore, poll), .words = POLL_WORDS,
+	{"poll", &value_choice, FIELD(lcore, poll), .live = true, .words = POLL_WORDS,
 	 .help = "overrides `poll` of `[node]`"},
 };
 
@@ -112,7 +124,10 @@ const struct section_kind section_kinds[SECTION_KINDS] = {
 			  .label = "small|large", .most = PIPELINE_POOLS,
 			  .names = WORDS("small", "large")},
 	[SECTION_LCORE] = {LIST(lcore), .label = "CPU", .most = LCORES_MAX},
-	[SECTION_IWARP] = {LIST(iwarp), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
-	[SECTION_SERVICE] = {LIST(service), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
-	[SECTION_TUNNEL] = {LIST(tunnel), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_IWARP] = {LIST(iwarp), .live = true, .label = "NAME",
+			   .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_SERVICE] = {LIST(service), .live = true, .label = "NAME",
+			     .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_TUNNEL] = {LIST(tunnel), .live = true, .label = "NAME",
+			    .most = PIPELINE_SECTIONS_MAX},
 };

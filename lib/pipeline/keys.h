@@ -24,10 +24,12 @@ struct key {
 	const char *name;
 	const struct value_type *type;
 	size_t offset; /* in its section */
+	size_t size;
 	const char *help;
 	const char *flag;
 	const char *initial; /* parsed when a section is made */
 	bool required;
+	bool live;    /* a reload can change it */
 	uint64_t low; /* of a count or size */
 	uint64_t high;
 	const char *const *words; /* of a choice, up to a NULL */
@@ -43,6 +45,7 @@ struct section_kind {
 	size_t count_offset;	  /* 0 if they are always there */
 	size_t most;		  /* how many there may be */
 	const char *const *names; /* of those that are always there */
+	bool live;		  /* a reload can add, change and remove them */
 };
 
 enum {
@@ -63,6 +66,13 @@ extern const struct section_kind section_kinds[SECTION_KINDS];
 extern const struct value_type value_text, value_name, value_path, value_count, value_size,
 	value_choice, value_choices, value_switch, value_mode, value_words, value_cpus,
 	value_address, value_listener, value_subnet, value_socket, value_loopback, value_peers;
+
+extern const struct value_type value_group;
+
+/* Of two fields that the key has filled. */
+bool value_equal(const struct key *key, const void *one, const void *other);
+/* Checks the [lcore] sections, or makes lcores without any. */
+bool lcores_plan(struct pipeline *pipeline, struct error *error);
 
 size_t section_count(const struct pipeline *pipeline, const struct section_kind *kind);
 struct section *section_at(const struct pipeline *pipeline, const struct section_kind *kind,

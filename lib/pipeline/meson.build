@@ -1,8 +1,10 @@
 core_deps += dependency('inih')
 core_sources += files(
+  'compare.c',
   'file.c',
   'finish.c',
   'keys.c',
+  'lcores.c',
   'pipeline.c',
   'reference.c',
   'summary.c',

@@ -21,6 +21,7 @@
 struct word_list {
 	char **words;
 	size_t count;
+	size_t capacity;
 };
 
 /* Addresses are in network order, and 0 when not given. */
@@ -55,7 +56,9 @@ struct pipeline_node {
 	uint64_t version;
 	char *name;
 	char *key; /* paths are absolute */
+	char *second_key;
 	char *socket;
+	char *group; /* of the socket, or NULL */
 	char *state;
 	uint64_t udp_port;
 	struct address_list peers;
@@ -74,7 +77,9 @@ struct pipeline_port {
 	char *device;
 	struct subnet_address address;
 	in_addr_t gateway;
-	uint64_t mtu; /* 0: the device's */
+	uint64_t mtu;		/* 0: the device's */
+	uint64_t receive_queue; /* in descriptors; 0: the driver's choice */
+	uint64_t send_queue;
 };
 
 enum poll_mode {
@@ -88,6 +93,7 @@ enum stage {
 	STAGE_COLLECTIVE = 1 << 2,
 	STAGE_FORWARD = 1 << 3,
 };
+extern const char *const stage_names[]; /* by bit, up to a NULL */
 #define OWNER_STAGES (STAGE_CAST | STAGE_STREAM | STAGE_COLLECTIVE)
 
 struct pipeline_lcore {
@@ -175,6 +181,16 @@ bool pipeline_set_flag(struct pipeline *pipeline, const char *flag, const char *
  * `key`, `socket` and `state` NULL if they were not given.
  */
 bool pipeline_finish(struct pipeline *pipeline, struct error *error);
+
+/* Whether it says nothing of lcores, and has one until the speed of its links is known. */
+bool pipeline_lcores_follow_links(const struct pipeline *pipeline);
+/* How many lcores such a pipeline should have, on this many CPUs. */
+size_t pipeline_lcores_for(uint64_t rate_bps, size_t cpu_count);
+/* Gives it that many, unpinned, and deals its ports out among them. */
+void pipeline_deal_lcores(struct pipeline *pipeline, size_t count);
+/* The owners that have a stage, or all of them if none has: how many, and each in turn. */
+size_t pipeline_stage_count(const struct pipeline *pipeline, enum stage stage);
+size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum stage stage, size_t turn);
 
 /*
  * Puts before an error where a key, or for NULL its section, was given: `node.ini:12: port "east"`

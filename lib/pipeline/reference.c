@@ -49,14 +49,14 @@ void pipeline_print_flags(FILE *out)
 	}
 }
 
-static void print_key(FILE *out, const struct key *key)
+static void print_key(FILE *out, const struct key *key, bool live)
 {
 	fprintf(out, "| `%s` | %s | ", key->name, key->type->form);
 	key_print_help(out, key);
 	fputs(key->required ? "; required |" : " |", out);
 	if (key->flag != NULL)
 		fprintf(out, " `--%s`", key->flag);
-	fputs(" |\n", out);
+	fputs(live ? " | yes |\n" : " | |\n", out);
 }
 
 void pipeline_print_keys(FILE *out)
@@ -65,9 +65,9 @@ void pipeline_print_keys(FILE *out)
 	     kind++) {
 		fprintf(out, "### `[%s%s%s]`\n\n", kind->name, kind->label ? " " : "",
 			kind->label ? kind->label : "");
-		fputs("| key | value | meaning | flag |\n|---|---|---|---|\n", out);
+		fputs("| key | value | meaning | flag | reload |\n|---|---|---|---|---|\n", out);
 		for (size_t i = 0; i < kind->key_count; i++)
-			print_key(out, &kind->keys[i]);
+			print_key(out, &kind->keys[i], kind->live || kind->keys[i].live);
 		fputc('\n', out);
 	}
 }

@@ -40,8 +40,11 @@ static void print_text(FILE *out, const char *label, const char *text)
 static void print_node(const struct pipeline *pipeline, FILE *out)
 {
 	const struct pipeline_node *node = &pipeline->node;
-	const char *const lines[][2] = {
-		{"key", node->key}, {"socket", node->socket}, {"state", node->state}};
+	const char *const lines[][2] = {{"key", node->key},
+					{"2nd key", node->second_key},
+					{"socket", node->socket},
+					{"group", node->group},
+					{"state", node->state}};
 
 	fprintf(out, "node     %s, UDP port %u", node->name, (unsigned int)node->udp_port);
 	for (size_t i = 0; i < node->peers.count; i++)
@@ -102,6 +105,9 @@ void pipeline_print(const struct pipeline *pipeline, FILE *out)
 		print_port(&pipeline->ports[i], out);
 	for (size_t i = 0; i < pipeline->lcore_count; i++)
 		print_lcore(pipeline, &pipeline->lcores[i], out);
+	if (pipeline_lcores_follow_links(pipeline))
+		fputs("lcore    and more, if the cards are fast and there are CPUs for them\n",
+		      out);
 	for (size_t i = 0; i < pipeline->iwarp_count; i++) {
 		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "pipeline/compare.h"
 #include "pipeline/keys.h"
 
 #define LIST_SEPARATORS ", \t"
@@ -114,14 +115,23 @@ static bool parse_mode(const struct value *value, void *field, struct error *err
 	return true;
 }
 
-static void release_words(void *field)
+void word_list_add(struct word_list *list, const char *word)
 {
-	struct word_list *list = field;
+	RESERVE(list->words, list->capacity, list->count + 1);
+	list->words[list->count++] = string_copy(word);
+}
 
+void word_list_release(struct word_list *list)
+{
 	for (size_t i = 0; i < list->count; i++)
 		free(list->words[i]);
 	free(list->words);
 	*list = (struct word_list){0};
+}
+
+static void release_words(void *field)
+{
+	word_list_release(field);
 }
 
 static bool parse_words(const struct value *value, void *field, struct error *error)
@@ -129,12 +139,9 @@ static bool parse_words(const struct value *value, void *field, struct error *er
 	struct word_list *list = field;
 	char *copy = string_copy(value->text);
 	char *rest = copy;
-	size_t capacity = 0;
 
-	for (char *word; (word = strtok_r(rest, LIST_SEPARATORS, &rest)) != NULL;) {
-		RESERVE(list->words, capacity, list->count + 1);
-		list->words[list->count++] = string_copy(word);
-	}
+	for (char *word; (word = strtok_r(rest, LIST_SEPARATORS, &rest)) != NULL;)
+		word_list_add(list, word);
 	free(copy);
 	return list->count > 0 || error_set(error, "\"%s\" names nothing", value->text);
 }
@@ -314,6 +321,43 @@ static bool parse_peers(const struct value *value, void *field, struct error *er
 	return parse_each(value, field, error, add_peer);
 }
 
+static bool texts_equal(const char *one, const char *other)
+{
+	return one == NULL || other == NULL ? one == other : strcmp(one, other) == 0;
+}
+
+static bool words_equal(const struct word_list *one, const struct word_list *other)
+{
+	bool equal = one->count == other->count;
+
+	for (size_t i = 0; equal && i < one->count; i++)
+		equal = strcasecmp(one->words[i], other->words[i]) == 0;
+	return equal;
+}
+
+static bool peers_equal(const struct address_list *one, const struct address_list *other)
+{
+	bool equal = one->count == other->count;
+
+	for (size_t i = 0; equal && i < one->count; i++)
+		equal = one->addresses[i].address == other->addresses[i].address &&
+			one->addresses[i].port == other->addresses[i].port;
+	return equal;
+}
+
+/* How a value is released tells how it is kept. Sections start zeroed, padding too. */
+bool value_equal(const struct key *key, const void *one, const void *other)
+{
+	if (key->type->release == release_text)
+		return texts_equal(*(char *const *)one, *(char *const *)other);
+	if (key->type->release == release_words)
+		return words_equal(one, other);
+	if (key->type->release == release_peers)
+		return peers_equal(one, other);
+	return memcmp(one, other, key->size) == 0;
+}
+
+const struct value_type value_group = {"GROUP", parse_text, release_text};
 const struct value_type value_text = {"DEVICE", parse_text, release_text};
 const struct value_type value_name = {"NAME", parse_name, release_text};
 const struct value_type value_path = {"PATH", parse_path, release_text};

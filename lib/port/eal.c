@@ -6,6 +6,7 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_log.h>
 
 #include "base/memory.h"
 
@@ -105,6 +106,13 @@ static bool initialise(const struct command_line *line, struct error *error)
 	return started;
 }
 
+/* DPDK flushes after each message. */
+static ssize_t pass_message(void *log, const char *text, size_t length)
+{
+	log_event(log, LOG_LEVEL_WARNING, "%.*s", (int)length - (text[length - 1] == '\n'), text);
+	return (ssize_t)length;
+}
+
 bool eal_start(const struct eal_config *config, struct error *error)
 {
 	struct command_line line = {
@@ -123,6 +131,9 @@ bool eal_start(const struct eal_config *config, struct error *error)
 
 	bool started = initialise(&line, error);
 
+	if (started && config->log != NULL)
+		rte_openlog_stream(fopencookie(config->log, "w",
+					       (cookie_io_functions_t){.write = pass_message}));
 	for (int i = 0; i < line.count; i++)
 		free(line.words[i]);
 	free(line.words);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/log.h"
 
 struct eal_config {
 	size_t pool_bytes; /* the sum of all that pools_new() will be given */
@@ -13,6 +14,8 @@ struct eal_config {
 	/* The user's own. One that chooses memory, cores or devices replaces our choice of them. */
 	char *const *arguments;
 	size_t argument_count;
+	struct log
+		*log; /* takes DPDK's messages once it runs; NULL leaves them on standard error */
 };
 
 bool eal_start(const struct eal_config *config, struct error *error);

@@ -80,6 +80,8 @@ struct port {
 	int fd;		       /* readable when frames wait; -1 if the port can only be polled */
 	struct watch *watch;   /* the receiving lcore's on `fd`, if it has one */
 	uint64_t hardware_bps; /* what its card can carry; 0 for a software device */
+	uint16_t receive_descriptors; /* these two are 0 unless it is a DPDK device */
+	uint16_t send_descriptors;
 };
 
 /* What a driver is opened with. Zero means the device's own, or none. */

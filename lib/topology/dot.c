@@ -16,7 +16,7 @@ static const char *const colours[] = {"#d55e00", "#0072b2", "#009e73",
 				      "#cc79a7", "#e69f00", "#56b4e9"};
 
 /* In a label, Graphviz gives a meaning to backslashes and to entities such as "&lt;". */
-static void put_quoted(FILE *out, const char *text)
+void dot_put_quoted(FILE *out, const char *text)
 {
 	char *escaped = text_escape(text != NULL ? text : "");
 
@@ -35,9 +35,9 @@ static void put_quoted(FILE *out, const char *text)
 static void put_edge(FILE *out, const char *from, const char *to)
 {
 	fputc('\t', out);
-	put_quoted(out, from);
+	dot_put_quoted(out, from);
 	fputs(" -- ", out);
-	put_quoted(out, to);
+	dot_put_quoted(out, to);
 }
 
 static void end_link(FILE *out, uint64_t load_bps, uint64_t busiest_bps)
@@ -98,7 +98,7 @@ static void put_route(FILE *out, const json_t *route, const char *colour)
 		fprintf(out,
 			" [dir=forward, penwidth=2, color=\"%s\", fontcolor=\"%s\", %s=", colour,
 			colour, i == 0 ? "label" : "tooltip");
-		put_quoted(out, json_get_text(route, "name"));
+		dot_put_quoted(out, json_get_text(route, "name"));
 		fputs("];\n", out);
 	}
 }
@@ -120,7 +120,7 @@ char *topology_dot(const json_t *map)
 		json_array_size(nodes) <= NEATO_NODES_MAX ? "neato" : "sfdp");
 	json_array_foreach(nodes, i, item) {
 		fputc('\t', out);
-		put_quoted(out, json_get_text(item, "name"));
+		dot_put_quoted(out, json_get_text(item, "name"));
 		fputs(";\n", out);
 	}
 	json_array_foreach(json_object_get(map, "cables"), i, item) {

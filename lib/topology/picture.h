@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdio.h>
 
 #include "topology/topology.h"
 
@@ -22,3 +23,5 @@ struct topology *topology_from_json(const json_t *map, struct error *error);
 char *topology_dot(const json_t *map);
 /* The same, laid out by running Graphviz. It blocks. free() it; NULL with an error. */
 char *topology_svg(const json_t *map, struct error *error);
+/* Writes any text as a quoted name or label of that language. */
+void dot_put_quoted(FILE *out, const char *text);

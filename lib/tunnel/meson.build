@@ -1,4 +1,5 @@
 engine_sources += files(
+  'entrances.c',
   'host_socket.c',
   'splice.c',
   'tunnel.c',

@@ -18,7 +18,7 @@
 struct splice {
 	LIST_ENTRY(splice) link;
 	struct splices *splices;
-	const struct section *section; /* of the tunnel or service; NULL until it is named */
+	char name[NODE_NAME_SIZE]; /* of the tunnel or service; empty until that is known */
 	struct stream *stream;
 	struct watch socket;
 	bool connecting;
@@ -45,9 +45,9 @@ static void splice_free(struct splice *splice)
 static void note_failure(const struct splice *splice, const char *cause)
 {
 	splice->splices->counters[TUNNEL_FAILURES]++;
-	if (splice->section != NULL)
+	if (splice->name[0] != '\0')
 		log_event(splice->splices->loop->log, LOG_LEVEL_WARNING,
-			  "a connection through \"%s\" failed: %s", splice->section->name, cause);
+			  "a connection through \"%s\" failed: %s", splice->name, cause);
 }
 
 static void fail(struct splice *splice, const char *cause)
@@ -171,7 +171,7 @@ static void connect_service(struct splice *splice, struct reader request)
 		return;
 	}
 
-	splice->section = &service->section;
+	memcpy(splice->name, service->section.name, sizeof(splice->name));
 	splice->connecting = true;
 	splice->socket.fd = host_socket_connect(&service->connect);
 	if (splice->socket.fd < 0)
@@ -184,7 +184,7 @@ static void stream_message(void *context, const uint8_t *data, size_t length)
 {
 	struct splice *splice = context;
 
-	if (splice->section == NULL) {
+	if (splice->name[0] == '\0') {
 		connect_service(splice, reader_of(data, length));
 		return;
 	}
@@ -241,7 +241,7 @@ void splice_from_socket(struct splices *splices, int fd, const struct pipeline_t
 	uint8_t home = (uint8_t)splices->counters[TUNNEL_CONNECTIONS];
 	struct writer request = {0};
 
-	splice->section = &tunnel->section;
+	memcpy(splice->name, tunnel->section.name, sizeof(splice->name));
 	if (splices->count > SPLICES_MAX) {
 		stream_closed(splice, "there are too many connections");
 		return;

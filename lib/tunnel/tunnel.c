@@ -1,7 +1,6 @@
 #include "tunnel/tunnel.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "tunnel/host_socket.h"
@@ -21,6 +20,7 @@ struct entrance {
 
 struct tunnels {
 	struct splices splices;
+	unsigned int owner;
 	struct entrance *entrances;
 	size_t entrance_count;
 };
@@ -43,58 +43,57 @@ static void accept_connection(void *context, uint32_t events UNUSED)
 	}
 }
 
-static bool open_entrance(struct tunnels *tunnels, const struct pipeline_tunnel *tunnel,
-			  struct error *error)
+static void serve_entrance(struct tunnels *tunnels, const struct pipeline_tunnel *tunnel, int fd)
 {
 	struct splices *splices = &tunnels->splices;
-	int fd = host_socket_listen(&tunnel->listen);
-
-	if (fd < 0)
-		return error_errno(error, "cannot listen on TCP port %u", tunnel->listen.port);
-
 	struct entrance *entrance = &tunnels->entrances[tunnels->entrance_count++];
 
 	*entrance = (struct entrance){.splices = splices, .tunnel = tunnel};
 	watch_init(&entrance->socket, splices->reactor, fd, accept_connection, entrance);
 	timer_init(&entrance->retry, splices->loop->timers, await_connections, entrance);
 	await_connections(entrance);
-	return true;
 }
 
-struct tunnels *tunnels_new(struct net *net, struct streams *streams, struct reactor *reactor,
-			    const struct pipeline *pipeline, struct error *error)
+static void leave_entrances(struct tunnels *tunnels)
+{
+	for (size_t i = 0; i < tunnels->entrance_count; i++) {
+		timer_cancel(&tunnels->entrances[i].retry);
+		watch_set(&tunnels->entrances[i].socket, 0);
+	}
+	free(tunnels->entrances);
+	tunnels->entrance_count = 0;
+}
+
+void tunnels_update(struct tunnels *tunnels, const struct entrances *entrances)
+{
+	const struct pipeline *pipeline = entrances->pipeline;
+
+	leave_entrances(tunnels);
+	tunnels->splices.pipeline = pipeline;
+	tunnels->entrances = NEW_ARRAY(struct entrance, entrances->count);
+	for (size_t i = 0; i < entrances->count; i++)
+		if (pipeline_stage_lcore(pipeline, STAGE_STREAM, i) == tunnels->owner)
+			serve_entrance(tunnels, &pipeline->tunnels[i], entrances->fds[i]);
+}
+
+struct tunnels *tunnels_new(struct net *net, struct streams *streams, struct reactor *reactor)
 {
 	struct tunnels *tunnels = NEW(struct tunnels);
 	struct splices *splices = &tunnels->splices;
 
+	tunnels->owner = net_owner(net);
 	splices->loop = net_loop(net);
 	splices->reactor = reactor;
 	splices->streams = streams;
-	splices->pipeline = pipeline;
 	splices->counters = counters_of(&splices->loop->counters, &tunnel_counters);
-	tunnels->entrances = NEW_ARRAY(struct entrance, pipeline->tunnel_count);
 	streams_serve(streams, SERVICE_TUNNEL, splice_from_stream, splices);
-	for (size_t i = net_owner(net); i < pipeline->tunnel_count; i += net_owner_count(net)) {
-		if (!open_entrance(tunnels, &pipeline->tunnels[i], error)) {
-			pipeline_blame(pipeline, &pipeline->tunnels[i].section, "listen", error);
-			tunnels_free(tunnels);
-			return NULL;
-		}
-	}
 	return tunnels;
 }
 
 void tunnels_free(struct tunnels *tunnels)
 {
-	for (size_t i = 0; i < tunnels->entrance_count; i++) {
-		struct entrance *entrance = &tunnels->entrances[i];
-
-		timer_cancel(&entrance->retry);
-		watch_set(&entrance->socket, 0);
-		close(entrance->socket.fd);
-	}
+	leave_entrances(tunnels);
 	splices_reset(&tunnels->splices, "weftd was stopped");
 	streams_serve(tunnels->splices.streams, SERVICE_TUNNEL, NULL, NULL);
-	free(tunnels->entrances);
 	free(tunnels);
 }

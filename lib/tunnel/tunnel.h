@@ -8,11 +8,15 @@
 #include "base/reactor.h"
 #include "pipeline/pipeline.h"
 #include "stream/stream.h"
+#include "tunnel/entrances.h"
 
 struct tunnels;
 
-/* Listens for this lcore's share of the pipeline's tunnels, and offers all of its services. */
-struct tunnels *tunnels_new(struct net *net, struct streams *streams, struct reactor *reactor,
-			    const struct pipeline *pipeline, struct error *error);
+struct tunnels *tunnels_new(struct net *net, struct streams *streams, struct reactor *reactor);
+/*
+ * Serves this lcore's share of the entrances, and offers all of their pipeline's services, in place
+ * of those before. Connections that are open go on. `entrances` lasts until the next call.
+ */
+void tunnels_update(struct tunnels *tunnels, const struct entrances *entrances);
 /* Resets every connection. Call it before the streams are freed. */
 void tunnels_free(struct tunnels *tunnels);

@@ -1,0 +1,183 @@
+/* The user's side of `show pipeline` and `reload`. */
+#include <stdlib.h>
+
+#include "client/jobs.h"
+#include "client/table.h"
+#include "topology/picture.h"
+
+static bool has_worked(const json_t *stage)
+{
+	return json_get_count(stage, "packets") > 0 || json_get_count(stage, "cycles") > 0;
+}
+
+/* Of the cycles of its lcore; negative if none were measured. */
+static double share_of(const json_t *stage, const json_t *lcore)
+{
+	const json_t *each;
+	uint64_t cycles = 0;
+	size_t i;
+
+	json_array_foreach(json_object_get(lcore, "stages"), i, each)
+		cycles += json_get_count(each, "cycles");
+	return cycles > 0 ? (double)json_get_count(stage, "cycles") / (double)cycles : -1;
+}
+
+static void print_stages(FILE *out, const json_t *lcores)
+{
+	static const struct column columns[] = {
+		{"LCORE", "lcore", CELL_COUNT},
+		{"STAGE", "name", CELL_TEXT},
+		{"PACKETS", "packets", CELL_COUNT},
+		{"CYCLES", "cycles", CELL_COUNT},
+		{"PER PACKET", "each", CELL_COUNT},
+		{"SHARE", "share", CELL_PERCENT},
+		{0},
+	};
+	json_t *rows = json_array();
+	json_t *lcore, *stage;
+	size_t i, j;
+
+	json_array_foreach(lcores, i, lcore) {
+		json_array_foreach(json_object_get(lcore, "stages"), j, stage) {
+			uint64_t packets = json_get_count(stage, "packets");
+			uint64_t cycles = json_get_count(stage, "cycles");
+
+			if (!has_worked(stage))
+				continue;
+
+			json_t *row = json_copy(stage);
+
+			json_object_set(row, "lcore", json_object_get(lcore, "lcore"));
+			if (packets > 0 && cycles > 0)
+				json_object_set_new(row, "each", json_count(cycles / packets));
+			if (cycles > 0)
+				json_object_set_new(row, "share",
+						    json_real(share_of(stage, lcore)));
+			json_array_append_new(rows, row);
+		}
+	}
+	table_print(out, columns, rows);
+	json_decref(rows);
+}
+
+static void print_tables(FILE *out, const json_t *result)
+{
+	static const struct column pools[] = {
+		{"POOL", "name", CELL_TEXT}, {"SIZE", "bytes", CELL_SIZE}, {0}};
+	static const struct column ports[] = {
+		{"PORT", "name", CELL_TEXT},
+		{"DEVICE", "device", CELL_TEXT},
+		{"DRIVER", "driver", CELL_TEXT},
+		{"CARD", "hardware_bps", CELL_RATE},
+		{"RECEIVE QUEUE", "receive_queue", CELL_COUNT},
+		{"SEND QUEUE", "send_queue", CELL_COUNT},
+		{0},
+	};
+	static const struct column lcores[] = {
+		{"LCORE", "lcore", CELL_COUNT}, {"CPU", "cpu", CELL_COUNT},
+		{"POLL", "poll", CELL_TEXT},	{"RECEIVES FROM", "ports", CELL_TEXT},
+		{"OWNS", "owns", CELL_TEXT},	{0},
+	};
+
+	table_print(out, pools, json_object_get(result, "pools"));
+	fputc('\n', out);
+	table_print(out, ports, json_object_get(result, "ports"));
+	fputc('\n', out);
+	table_print(out, lcores, json_object_get(result, "lcores"));
+	fputc('\n', out);
+	print_stages(out, json_object_get(result, "lcores"));
+}
+
+static void draw_stages(FILE *out, size_t number, const json_t *lcore)
+{
+	static const char *const flow[][2] = {
+		{"receive", "net"},  {"net", "hello"},	{"net", "forward"}, {"net", "tcp"},
+		{"net", "cast"},     {"tcp", "stream"}, {"stream", "cast"}, {"hello", "send"},
+		{"forward", "send"}, {"tcp", "send"},	{"cast", "send"},   {"other", "send"},
+	};
+	const json_t *stage;
+	size_t i;
+
+	json_array_foreach(json_object_get(lcore, "stages"), i, stage) {
+		const char *name = json_get_text(stage, "name");
+
+		fprintf(out, "\t\t%s%zu [label=\"%s\\n%ju packets", name, number, name,
+			(uintmax_t)json_get_count(stage, "packets"));
+		if (share_of(stage, lcore) >= 0)
+			fprintf(out, "\\n%ju cycles, %.0f%%",
+				(uintmax_t)json_get_count(stage, "cycles"),
+				100 * share_of(stage, lcore));
+		fprintf(out, "\"%s];\n", has_worked(stage) ? "" : ", style=dashed");
+	}
+	for (i = 0; i < ARRAY_SIZE(flow); i++)
+		fprintf(out, "\t\t%s%zu -> %s%zu;\n", flow[i][0], number, flow[i][1], number);
+}
+
+static void draw_lcore(FILE *out, size_t number, const json_t *lcore)
+{
+	const json_t *port;
+	size_t i;
+
+	fprintf(out, "\tsubgraph cluster%zu {\n\t\tlabel=\"lcore %zu", number, number);
+	if (json_is_integer(json_object_get(lcore, "cpu")))
+		fprintf(out, " on CPU %ju", (uintmax_t)json_get_count(lcore, "cpu"));
+	fputs("\";\n", out);
+	draw_stages(out, number, lcore);
+	fprintf(out, "\t}\n\tsend%zu -> ports;\n", number);
+	json_array_foreach(json_object_get(lcore, "ports"), i, port) {
+		fprintf(out, "\tport%zu_%zu [shape=cds, label=", number, i);
+		dot_put_quoted(out, json_string_value(port));
+		fprintf(out, "];\n\tport%zu_%zu -> receive%zu;\n", number, i, number);
+	}
+}
+
+static void draw(FILE *out, const json_t *result)
+{
+	const json_t *lcore;
+	size_t i;
+
+	fputs("digraph pipeline {\n\trankdir=LR;\n\tnode [shape=box];\n\tlabel=", out);
+	dot_put_quoted(out, json_get_text(result, "node"));
+	fputs(";\n\tports [shape=cds, label=\"every port\"];\n", out);
+	json_array_foreach(json_object_get(result, "lcores"), i, lcore)
+		draw_lcore(out, i, lcore);
+	fputs("}\n", out);
+}
+
+json_t *run_show_pipeline(struct job *job)
+{
+	json_t *result = job_ask_plainly(job);
+	char *text;
+	size_t length;
+
+	if (result == NULL || !invocation_has(job->invocation, OPTION_DOT))
+		return result;
+
+	FILE *out = open_memstream(&text, &length);
+
+	draw(out, result);
+	fclose(out);
+	json_object_set_new(result, "dot", json_string(text));
+	free(text);
+	return result;
+}
+
+void print_pipeline(FILE *out, const json_t *result)
+{
+	if (json_object_get(result, "dot") != NULL)
+		fputs(json_get_text(result, "dot"), out);
+	else
+		print_tables(out, result);
+}
+
+void print_reload(FILE *out, const json_t *result)
+{
+	const json_t *changes = json_object_get(result, "changes");
+	const json_t *line;
+	size_t i;
+
+	json_array_foreach(changes, i, line)
+		fprintf(out, "%s\n", json_string_value(line));
+	if (json_array_size(changes) == 0)
+		fputs("nothing has changed\n", out);
+}
