@@ -79,7 +79,9 @@ static bool start_dpdk(struct daemon *daemon, const struct daemon_setup *setup, 
 	const struct pipeline *pipeline = setup->pipeline;
 	size_t small = pipeline->pools[PIPELINE_POOL_SMALL].size;
 	size_t large = pipeline->pools[PIPELINE_POOL_LARGE].size;
+	const char *cards[PORTS_MAX];
 	struct eal_config eal = {
+		.cards = cards,
 		.pool_bytes = small + large,
 		.log = setup->log,
 		.arguments = setup->eal_arguments,
@@ -90,7 +92,8 @@ static bool start_dpdk(struct daemon *daemon, const struct daemon_setup *setup, 
 	if (CPU_COUNT(cores) > 0 && sched_setaffinity(0, sizeof(*cores), cores) < 0)
 		return error_errno(error, "cannot move to the node's cores");
 	for (size_t i = 0; i < pipeline->port_count; i++)
-		eal.pci |= driver_needs_pci(pipeline->ports[i].device);
+		if (driver_needs_pci(pipeline->ports[i].device))
+			cards[eal.card_count++] = pipeline->ports[i].device;
 	daemon->eal_runs = eal_start(&eal, error);
 	return daemon->eal_runs && (daemon->setup.pools = pools_new(small, large, error)) != NULL;
 }

@@ -80,8 +80,11 @@ static void choose_devices(struct command_line *line)
 {
 	if (USER_GAVE(line, "-a", "--allow", "-b", "--block", "--no-pci"))
 		return;
-	/* An allow list of no real device keeps the bus, and leaves every card on it alone. */
-	add(line, line->config->pci ? "--allow=ffff:ff:1f.7" : "--no-pci");
+	/* EAL must know them now: their kernel drivers decide which addresses it gives devices. */
+	for (size_t i = 0; i < line->config->card_count; i++)
+		line->words[line->count++] = string_format("--allow=%s", line->config->cards[i]);
+	if (line->config->card_count == 0)
+		add(line, "--no-pci");
 }
 
 static void choose_core(struct command_line *line)
@@ -117,7 +120,8 @@ bool eal_start(const struct eal_config *config, struct error *error)
 {
 	struct command_line line = {
 		.config = config,
-		.words = NEW_ARRAY(char *, OWN_ARGUMENTS_MAX + config->argument_count),
+		.words = NEW_ARRAY(char *,
+				   OWN_ARGUMENTS_MAX + config->card_count + config->argument_count),
 	};
 
 	add(&line, "weft");

@@ -9,8 +9,9 @@
 #include "base/log.h"
 
 struct eal_config {
-	size_t pool_bytes; /* the sum of all that pools_new() will be given */
-	bool pci;	   /* devices on the PCI bus will be probed, each by its address */
+	size_t pool_bytes;	  /* the sum of all that pools_new() will be given */
+	const char *const *cards; /* the PCI devices to take, each with its arguments */
+	size_t card_count;
 	/* The user's own. One that chooses memory, cores or devices replaces our choice of them. */
 	char *const *arguments;
 	size_t argument_count;

@@ -10,6 +10,7 @@ engine_sources += files(
   'path.c',
   'record.c',
   'reorder.c',
+  'reunion.c',
   'scheduler.c',
   'stream.c',
   'streams.c',

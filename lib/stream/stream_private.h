@@ -70,6 +70,7 @@ struct streams {
 	struct tcp *tcp;
 	struct neighbours *neighbours;
 	struct keyring keys;
+	struct parting *partings;
 	uint64_t *counters;
 	uint16_t tcp_port; /* of owner 0, on every node */
 	struct tcp_listener *listener;
@@ -347,3 +348,11 @@ void stream_do_chore(struct stream *stream);
 void stream_end(struct stream *stream, const char *cause);
 /* Aborts it for a fault of the peer's. Its user is told, so this is only for the loop to call. */
 void stream_fault(struct stream *stream, enum iwarp_fault fault);
+
+/* ---- reunion.c ---- */
+
+/* Before an association fails because its peer has gone. */
+void reunion_expect(struct association *association);
+/* For a neighbour that is present. */
+void reunion_hold(struct streams *streams, const struct neighbour *neighbour);
+void reunions_release(struct streams *streams);

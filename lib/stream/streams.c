@@ -81,11 +81,15 @@ static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *
 
 	for (struct association *each = first_with(streams, neighbour->name); each; each = next) {
 		next = TAILQ_NEXT(each, peer_link);
-		if (present)
+		if (present) {
 			dial_missing_paths(each);
-		else if (!each->keyed || each->peer_incarnation == neighbour->incarnation)
+		} else if (!each->keyed || each->peer_incarnation == neighbour->incarnation) {
+			reunion_expect(each);
 			association_fail(each, "has gone");
+		}
 	}
+	if (present)
+		reunion_hold(streams, neighbour);
 }
 
 static struct streams *listen_on(struct net *net, struct tcp *tcp, struct neighbours *neighbours,
@@ -136,6 +140,7 @@ void streams_free(struct streams *streams)
 		path_close(path, mpa_abort);
 	neighbours_unwatch(streams->neighbours, &streams->watch);
 	tcp_unlisten(streams->listener);
+	reunions_release(streams);
 	keyring_wipe(&streams->keys);
 	free(streams);
 }

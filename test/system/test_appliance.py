@@ -218,16 +218,14 @@ def test_an_interface_goes_down_is_deleted_and_returns(testnet, driver):
     net.run(2, "ip", "link", "set", "eth0", "up")
     cast_arrives(1)
 
+    mac = net.run(2, "cat", "/sys/class/net/eth0/address").strip()
     net.run(2, "ip", "link", "delete", "eth0")
     await_link("down")
     n2.run("reload")
-    peer = ["peer", "name", "eth0", "netns", net.namespace(2)]
+    peer = ["peer", "name", "eth0", "address", mac, "netns", net.namespace(2)]
     net.run(0, "ip", "link", "add", "h2eth0", "up", "master", "br0", "type", "veth", *peer)
     net.run(2, "ip", "address", "add", "10.77.0.2/24", "dev", "eth0")
     net.run(2, "ip", "link", "set", "eth0", "up")
-    # The new interface has another MAC, which the other hosts would learn only after seconds.
-    for host in 1, 3:
-        net.run(host, "ip", "neighbour", "flush", "all")
     cast_arrives(2)
 
 

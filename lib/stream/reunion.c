@@ -1,0 +1,62 @@
+/*
+ * A node whose own link goes down gives up its associations at once. If the link is soon back, the
+ * peers have noticed nothing, and would open their next streams on what is dead. So the node dials
+ * each again when it returns, and a peer always takes the newest association.
+ */
+#include "base/memory.h"
+#include "stream/stream_private.h"
+
+struct parting {
+	UT_hash_handle hh;
+	char name[NODE_NAME_SIZE];
+	uint64_t incarnation;
+	bool owners[LCORES_MAX]; /* of the peer's, that had an association with this lcore */
+};
+
+static struct parting *find_parting(const struct streams *streams, const char *name)
+{
+	struct parting *parting;
+
+	HASH_FIND_STR(streams->partings, name, parting);
+	return parting;
+}
+
+void reunion_expect(struct association *association)
+{
+	struct streams *streams = association->streams;
+	struct parting *parting = find_parting(streams, association_peer(association));
+
+	if (!association->keyed || (parting == NULL && HASH_COUNT(streams->partings) == NODES_MAX))
+		return;
+	if (parting == NULL) {
+		parting = NEW(struct parting);
+		memcpy(parting->name, association_peer(association), sizeof(parting->name));
+		HASH_ADD_STR(streams->partings, name, parting);
+	}
+	parting->incarnation = association->peer_incarnation;
+	parting->owners[association->peer_owner % LCORES_MAX] = true;
+}
+
+void reunion_hold(struct streams *streams, const struct neighbour *neighbour)
+{
+	struct parting *parting = find_parting(streams, neighbour->name);
+
+	if (parting == NULL)
+		return;
+	for (unsigned int owner = 0; owner < neighbour->owner_count; owner++)
+		if (parting->owners[owner] && parting->incarnation == neighbour->incarnation)
+			peer_association(streams, neighbour->name, (uint8_t)owner);
+	HASH_DEL(streams->partings, parting);
+	free(parting);
+}
+
+void reunions_release(struct streams *streams)
+{
+	struct parting *parting = streams->partings;
+
+	HASH_CLEAR(hh, streams->partings);
+	for (struct parting *next; parting != NULL; parting = next) {
+		next = parting->hh.next;
+		free(parting);
+	}
+}
