@@ -56,7 +56,7 @@ static void replan(void *context)
 	if (same == NULL && plan.count > 0)
 		route_start(outlet, plan);
 	else
-		plan_release(&plan);
+		route_plan_release(&plan);
 }
 
 void outlet_want(struct outlet *outlet)

@@ -126,7 +126,7 @@ bool plan_equal(const struct plan *a, const struct plan *b)
 	return equal;
 }
 
-void plan_release(struct plan *plan)
+void route_plan_release(struct plan *plan)
 {
 	free(plan->seats);
 	*plan = (struct plan){0};
@@ -201,6 +201,6 @@ bool setup_decode(struct reader reader, struct setup *setup)
 	setup->plan = (struct plan){NEW_ARRAY(struct seat, count), count};
 	if (decode_seats(&reader, setup))
 		return true;
-	plan_release(&setup->plan);
+	route_plan_release(&setup->plan);
 	return false;
 }

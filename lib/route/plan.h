@@ -54,7 +54,7 @@ void plan_reverse_path(const struct topology *topology, struct tree *path);
 uint16_t plan_mtu(const struct map *map, const struct tree *trees, size_t count);
 bool plan_fits(const struct map *map, const struct tree *tree, uint16_t mtu);
 bool plan_equal(const struct plan *a, const struct plan *b);
-void plan_release(struct plan *plan);
+void route_plan_release(struct plan *plan);
 
 /* The index of the next seat that doesn't hang from this one. */
 static inline size_t plan_skip(const struct plan *plan, size_t index)

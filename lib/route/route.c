@@ -48,7 +48,7 @@ void route_end(struct route *route, const char *cause)
 		channel_close(route->backward);
 	TAILQ_REMOVE(&routes->all, route, link);
 	routes->route_count--;
-	plan_release(&route->setup.plan);
+	route_plan_release(&route->setup.plan);
 	secret_wipe(&route->setup.secret);
 	free(route->children);
 	free(route);
@@ -272,7 +272,7 @@ static void on_parent_message(void *context, const uint8_t *data, size_t length)
 		return;
 	}
 	route->routes->counters[ROUTE_JOINED]++;
-	plan_release(&route->setup.plan);
+	route_plan_release(&route->setup.plan);
 	if (route->unready == 0)
 		become_ready(route);
 }
