@@ -85,7 +85,6 @@ static bool adapt(struct sender *sender, int error_number)
 
 const struct sender_ops socket_sender_ops = {.describe = describe, .adapt = adapt};
 
-/* Unicast to any address of the interface is handed up as meant for the port's. */
 static void write_headers(struct udp_frame *headers, size_t frame_length, const struct port *port,
 			  const struct sockaddr_in *from, const struct sockaddr_in *to)
 {
@@ -97,7 +96,7 @@ static void write_headers(struct udp_frame *headers, size_t frame_length, const 
 		.time_to_live = 1,
 		.next_proto_id = IPPROTO_UDP,
 		.src_addr = from->sin_addr.s_addr,
-		.dst_addr = to_group ? to->sin_addr.s_addr : port->address,
+		.dst_addr = to->sin_addr.s_addr,
 	};
 
 	*headers = (struct udp_frame){

@@ -1,6 +1,6 @@
 /*
  * By default Linux answers ARP for all its addresses on every interface. With two on one segment,
- * unicast may then reach the wrong one, where a socket that is bound to the other doesn't hear it.
+ * unicast may then reach the wrong one, which halves the rate or, if that is no port, loses it.
  */
 #include <ifaddrs.h>
 #include <limits.h>

@@ -320,7 +320,9 @@ void links_hear(struct hellos *hellos, const struct hello *hello)
 		return;
 	link->endpoint.next_hop = hello->from.next_hop;
 	link->mtu = MIN(hello->mtu, net_port(hellos->net, hello->from.port)->mtu);
-	link->challenge = hello->id;
+	/* To answer each multicast would make a link of one on which no unicast gets here. */
+	if (!(hello->flags & HELLO_TO_GROUP) || (hello->flags & HELLO_ASKS))
+		link->challenge = hello->id;
 	link->requests |= hello->flags & HELLO_REQUESTS;
 	if (is_known || hello_answers(hellos, hello, link->stale_sequence))
 		hear_fresh(hellos, link, hello);

@@ -98,9 +98,25 @@ static bool has_valid_source(const struct rte_ipv4_hdr *ip)
 static bool is_for_us(const struct interface *interface, const struct rte_ipv4_hdr *ip)
 {
 	if (!is_group(ip->dst_addr))
-		return ip->dst_addr == interface->address && ip->dst_addr != 0;
+		return is_hosted(interface) ||
+		       (ip->dst_addr == interface->address && ip->dst_addr != 0);
 	return (ip->next_proto_id == IPPROTO_UDP || ip->next_proto_id == IPPROTO_IGMP) &&
 	       igmp_is_member(interface, ip->dst_addr);
+}
+
+/*
+ * Linux answers ARP for all its addresses on every interface, so with two ports on one segment,
+ * unicast for one may come in at the other. Any other address of the host is the port's own.
+ */
+static uint8_t port_addressed(const struct net *net, const struct interface *interface,
+			      rte_be32_t address)
+{
+	if (address == interface->address || is_group(address))
+		return interface->index;
+	for (unsigned int port = 0; port < net_port_count(net); port++)
+		if (is_hosted(net_interface(net, port)) && net_address(net, port) == address)
+			return port;
+	return interface->index;
 }
 
 static void dispatch(struct net *net, struct packet *packet, uint8_t protocol)
@@ -141,6 +157,7 @@ static void receive_ipv4(struct net *net, const struct interface *interface, str
 		net->counters[NET_DROP_PROTOCOL]++;
 	} else {
 		packet->from.address = ip->src_addr;
+		packet->from.port = port_addressed(net, interface, ip->dst_addr);
 		packet->to = ip->dst_addr;
 		packet->length = rte_be_to_cpu_16(ip->total_length);
 		packet_skip(packet, rte_ipv4_hdr_len(ip));

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 from rig import wait_until
@@ -32,16 +33,18 @@ def test_a_ring_is_mapped_and_followed_through_cuts(testnet, options):
     assert nodes[0].json("rediscover", "--full")["probes"] >= 3
 
 
-def test_two_ports_of_each_node_on_one_segment_are_one_cable(testnet):
-    cluster = testnet(2)
+def test_two_ports_on_one_segment_both_work_though_linux_mixes_up_their_arp(testnet):
+    cluster = testnet(2, "--rails", 2)
     for host in 1, 2:
-        cluster.net.run(host, "ip", "link", "add", "twin", "link", "eth0", "up", "type", "macvlan")
-    n1, _ = cluster.start(2, ports=["eth0", "twin"])
+        cluster.net.run(0, "ip", "link", "set", f"h{host}eth1", "master", "br0")
+    n1, _ = cluster.start(2, ports=["eth0", "eth1"])
 
     def ports():
         return [(cable["a_ports"], cable["b_ports"]) for cable in n1.json("show", "map")["cables"]]
 
+    time.sleep(0.5)  # a link that only multicast had made would be gone by now
     wait_until(lambda: ports() == [([0, 1], [0, 1])], "one cable with four ends")
+    assert len(n1.json("show", "nodes")["nodes"][1]["addresses"]) == 4
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

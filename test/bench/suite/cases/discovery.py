@@ -1,7 +1,6 @@
 """What discovery costs in the lab, and how soon real daemons see a cut."""
 
 import json
-import os
 import statistics
 import time
 from collections.abc import Iterator
@@ -10,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from rig import Cluster, Node, Testnet, wait_until
-from rig.support import BUILD
+from rig.support import BUILD, SHARED
 from rig.testnet import output_of
 
 from ..case import MB, Case, Options, Row
 
 # The NodeInfo requests of one sweep, which OpenSM makes after any change. Counted under ibsim.
-OPENSM = {"mesh:8x8": 224, "fattree:18x9x2": 360}
+OPENSM = {"mesh:8x8": 224, "fattree:16x8x8": 360}
 OPENSM_DGX = 1606
+DGX = SHARED / "data/topologies/dgx-ndr.ibnetdiscover"
 IDLE_SECONDS = 3
 
 
@@ -39,8 +39,10 @@ def describe(topology: str, found: Any) -> str:
 
 def probes(_: Options) -> Iterator[Row]:
     fabrics = dict(OPENSM)
-    if dump := os.environ.get("WEFT_DGX_DUMP"):
-        fabrics[dump] = OPENSM_DGX
+    if DGX.exists():
+        fabrics[str(DGX)] = OPENSM_DGX
+    else:
+        yield Row(f"the DGX fabric is skipped: there is no {DGX}")
     found = {topology: costs(topology, 16) for topology in fabrics}
     for topology, theirs in fabrics.items():
         ours = describe(Path(topology).name, found[topology])
@@ -85,7 +87,7 @@ def cables(_: Options) -> Iterator[Row]:
 CASES = [
     Case(
         "discovery-probes",
-        "probes after a cable goes or comes, in the lab; WEFT_DGX_DUMP adds that fabric",
+        "probes after a cable goes or comes, in the lab",
         probes,
         needs_root=False,
     ),
