@@ -119,18 +119,22 @@ static void a_goodbye_acts_at_once_and_silence_within_seconds(void **state UNUSE
 	fixture_free(fixture);
 }
 
-static void heavy_loss_makes_no_node_go(void **state UNUSED)
+static void heavy_loss_makes_no_node_leave_a_rail(void **state UNUSED)
 {
 	for (unsigned int seed = 0; seed < fixture_seeds(5); seed++) {
 		struct fixture *fixture = met((struct fixture_config){
 			.hosts = 4,
 			.seed = seed,
 			.link = {.loss = 0.5, .reorder = 0.2, .duplicate = 0.1}});
+		uint64_t before[4];
 
+		/* Until a second neighbour had answered, each port seemed to be on a cable. */
+		for (size_t i = 0; i < 4; i++)
+			before[i] = fixture_counter(&fixture->hosts[i], "hello.links_down");
 		fixture_run(fixture, 120 * SECOND_NS);
 		for (size_t i = 0; i < 4; i++)
 			assert_int_equal(fixture_counter(&fixture->hosts[i], "hello.links_down"),
-					 0);
+					 before[i]);
 		assert_false(second(fixture)->links[0].mtu_problem);
 		fixture_free(fixture);
 	}
@@ -392,7 +396,7 @@ int main(void)
 		cmocka_unit_test(nodes_meet_within_milliseconds_on_every_rail_and_lcore),
 		cmocka_unit_test(nodes_meet_on_hosted_ports_and_on_ports_without_addresses),
 		cmocka_unit_test(a_goodbye_acts_at_once_and_silence_within_seconds),
-		cmocka_unit_test(heavy_loss_makes_no_node_go),
+		cmocka_unit_test(heavy_loss_makes_no_node_leave_a_rail),
 		cmocka_unit_test(a_pause_of_our_own_makes_no_node_go),
 		cmocka_unit_test(a_restart_is_seen_at_once),
 		cmocka_unit_test(a_restart_at_another_address_is_no_duplicate),
