@@ -82,7 +82,7 @@ struct fabric *fabric_new(const struct topology *topology, const struct plan_req
 
 	fabric->tour = NEW_ARRAY(uint32_t, fabric->routers);
 	fabric->spidergon = tour_spidergon(fabric, fabric->tour);
-	if (!fabric->spidergon)
+	if (!fabric->spidergon && !tour_ring(fabric, fabric->tour))
 		tour_depth_first(fabric, fabric->tour);
 	return fabric;
 }

@@ -24,7 +24,7 @@ struct fabric {
 	uint32_t *exits;     /* arcs, ordered by their tails */
 	uint32_t *first_exit;
 	uint16_t *distances;
-	uint32_t *tour; /* every router, each near the one before, from the root's */
+	uint32_t *tour; /* every router, each near the one before */
 	bool spidergon; /* and the tour is its ring */
 };
 

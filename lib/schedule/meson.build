@@ -5,6 +5,7 @@ core_sources += files(
   'check.c',
   'cost.c',
   'fabric.c',
+  'glow.c',
   'fan.c',
   'packing.c',
   'packing_fit.c',
@@ -15,4 +16,5 @@ core_sources += files(
   'scout.c',
   'spread.c',
   'tour.c',
+  'tour_ring.c',
 )

@@ -155,11 +155,15 @@ static void order_by_splitting(struct spread *spread, uint32_t first, uint32_t l
 {
 	const struct fabric *fabric = spread->fabric;
 	bool *listed = NEW_ARRAY(bool, fabric->routers);
+	uint32_t start = 0;
 	uint32_t count = 0;
 
+	while (fabric->tour[start] != fabric->root / fabric->fat)
+		start++;
 	for (uint32_t parts = first; count < fabric->routers; parts *= later) {
 		for (uint32_t part = 0; part < parts; part++) {
-			uint32_t router = fabric->tour[part * fabric->routers / parts];
+			uint32_t router = fabric->tour[(start + part * fabric->routers / parts) %
+						       fabric->routers];
 
 			if (!listed[router])
 				spread->order[count++] =
