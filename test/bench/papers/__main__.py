@@ -7,13 +7,14 @@ from pathlib import Path
 
 from rig import BUILD, Failure
 
-from . import acknowledgements, mesh, rediscovery, streams
+from . import acknowledgements, mesh, rediscovery, spidergon, streams
 from .study import Study
 
 STUDIES: list[Study] = [
     acknowledgements.STUDY,
     mesh.STUDY,
     rediscovery.STUDY,
+    spidergon.STUDY,
     streams.STUDY,
 ]
 
