@@ -98,6 +98,16 @@ bool interface_host_has(rte_be32_t address)
 	return found;
 }
 
+/* These drivers answer with a fixed rate, whatever lies behind them. */
+static bool invents_rate(struct ifreq *request, int fd)
+{
+	struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+
+	request->ifr_data = (char *)&info;
+	return ioctl(fd, SIOCETHTOOL, request) == 0 &&
+	       (strcmp(info.driver, "veth") == 0 || strcmp(info.driver, "tun") == 0);
+}
+
 static uint64_t read_rate_bps(struct ifreq *request, int fd)
 {
 	struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
@@ -132,7 +142,8 @@ struct port_link interface_link(struct interface *interface, int fd)
 		  (request.ifr_flags & IFF_RUNNING);
 
 	if (atomic_exchange(&interface->was_up, up) != up)
-		interface->rate_bps = up ? read_rate_bps(&request, fd) : 0;
+		interface->rate_bps =
+			up && !invents_rate(&request, fd) ? read_rate_bps(&request, fd) : 0;
 	return (struct port_link){.up = up, .rate_bps = interface->rate_bps};
 }
 

@@ -5,6 +5,7 @@
 #define ETHERNET_MTU 1500 /* while no member has a link that says otherwise */
 #define ONE_TREE_BYTES \
 	(UINT64_C(1) << 20) /* more trees would take longer to set up than they save */
+#define RAIL_SLOWER_AT_MOST 4
 
 static struct route_group group_of(const struct cast_request *request)
 {
@@ -48,6 +49,21 @@ static void on_trees_changed(void *context)
 	cast_kick(context);
 }
 
+/*
+ * A rail that reaches every member also carries their acknowledgements. Filling a slow one delays
+ * those, and costs the trees more than it adds. So it must be known to be about as fast.
+ */
+static void leave_slow_rails(struct reach *reach, const struct net *net)
+{
+	uint64_t least_bps = route_lanes_rate_bps(reach->trees) / RAIL_SLOWER_AT_MOST;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < reach->port_count; i++)
+		if (net_port_rate_bps(net, reach->ports[i]) >= MAX(least_bps, 1))
+			reach->ports[kept++] = reach->ports[i];
+	reach->port_count = kept;
+}
+
 void reach_open_trees(struct reach *reach, const struct casts *casts,
 		      const struct cast_request *request, struct cast *cast)
 {
@@ -63,6 +79,7 @@ void reach_open_trees(struct reach *reach, const struct casts *casts,
 	reach->trees = route_lanes_open(casts->routes, &wanted);
 	if (reach->trees == NULL)
 		return;
+	leave_slow_rails(reach, casts->net);
 	reach->tree_count = route_lanes_count(reach->trees);
 	reach->mtu = MIN(reach->mtu, route_lanes_mtu(reach->trees));
 }

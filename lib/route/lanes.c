@@ -189,6 +189,11 @@ size_t route_lanes_count(const struct route_lanes *lanes)
 	return lanes->count;
 }
 
+uint64_t route_lanes_rate_bps(const struct route_lanes *lanes)
+{
+	return lanes->forest.count > 0 ? lanes->forest.trees[0].rate_bps : 0;
+}
+
 unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane)
 {
 	return lane < lanes->forest.count ? lanes->forest.trees[lane].depth : 1;

@@ -78,6 +78,8 @@ size_t route_lanes_count(const struct route_lanes *lanes);
 uint16_t route_lanes_mtu(const struct route_lanes *lanes);
 /* The hops to the farthest member, as last planned. */
 unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane);
+/* Of the slowest port on the first tree; 0 if none is known. */
+uint64_t route_lanes_rate_bps(const struct route_lanes *lanes);
 /* For net_send_udp(). What is sent while the lane is down is dropped. */
 struct endpoint route_lane_endpoint(const struct route_lanes *lanes, size_t lane);
 /*

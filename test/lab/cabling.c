@@ -64,12 +64,32 @@ static void cables_can_be_swapped_added_and_taken_away(void **state UNUSED)
 	typed_lab_free(typed);
 }
 
+static void a_cast_uses_a_rail_beside_its_trees_only_if_that_is_fast(void **state UNUSED)
+{
+	static const char *const texts[] = {"a b c 100mbit\na b\nb c\nc a", "a b c\na b\nb c\nc a"};
+	const size_t size = 4 << 20;
+
+	for (size_t fast = 0; fast < ARRAY_SIZE(texts); fast++) {
+		struct typed_lab *typed = typed_lab_new(lab_defaults(graph_of(texts[fast])));
+		const struct wire_counts *rail = wire_counts(typed->lab->members[0].ports[0]);
+		uint64_t before = rail->sent_bytes;
+
+		typed_lab_make_file(typed, "file", size);
+		typed_lab_expect(typed, EXIT_WORKED, "cast file");
+		assert_true(typed_lab_has_copy(typed, "c", "file"));
+		assert_in_range(rail->sent_bytes - before, fast ? size / 8 : 0,
+				fast ? size : size / 200);
+		typed_lab_free(typed);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cut_and_mend_take_parallel_and_looped_cables_one_at_a_time),
 		cmocka_unit_test(cables_have_no_addresses_and_rails_keep_their_own_rate),
 		cmocka_unit_test(cables_can_be_swapped_added_and_taken_away),
+		cmocka_unit_test(a_cast_uses_a_rail_beside_its_trees_only_if_that_is_fast),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

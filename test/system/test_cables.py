@@ -121,7 +121,7 @@ def test_a_multicast_plan_needs_no_daemon_and_reads_a_windows_file(tmp_path):
     plan = weft_json("plan", "multicast", tmp_path / "square", "--root", "d", "--to", "a,b")
     links = {scheme["name"]: scheme["links"] for scheme in plan["schemes"]}
     assert (links["shortest-path"], links["unicasts"], len(plan["trees"])) == (2, 3, 2)
-    assert 'no node "e"' in weft_json("plan", "multicast", tmp_path / "square", "--to", "e")["error"]
+    assert 'no node "e"' in weft_json("plan", "multicast", "ring:4", "--to", "e")["error"]
 
 
 @pytest.mark.slow

@@ -23,12 +23,9 @@ def group(size: int, seed: int) -> list[str]:
 
 
 def mean_links(size: int) -> Row:
-    schemes = [
-        scheme
-        for seed in range(GROUPS_PLANNED)
-        for plan in weft("plan", "multicast", MESH, "--root", ROOT, "--to", ",".join(group(size, seed)))
-        for scheme in plan["schemes"]
-    ]
+    groups = (",".join(group(size, seed)) for seed in range(GROUPS_PLANNED))
+    plans = (weft("plan", "multicast", MESH, "--root", ROOT, "--to", to)[0] for to in groups)
+    schemes = [scheme for plan in plans for scheme in plan["schemes"]]
     return {
         name: statistics.fmean(scheme["links"] for scheme in schemes if scheme["name"] == name)
         for name in SCHEMES

@@ -61,8 +61,8 @@ STUDY = Study(
     "Bermúdez et al., On the InfiniBand subnet discovery process (2003)",
     "What does partial rediscovery save over exploring everything again?",
     "Square meshes of 10 Gbit/s cables. Partial is what follows when a cable in the middle loses"
-    " its carrier, timed until the manager has the new map. Full is `rediscover --full` on n1, timed"
-    " as that command reports it. Messages count every hop of every probe, answer and report, and"
+    " its carrier, timed until the manager has the new map. Full is `rediscover --full` on n1,"
+    " as that command times it. Messages count every hop of every probe, answer and report, and"
     " those that spread the result. Computing takes no time in the lab.",
     rows,
     tuple(

@@ -1,6 +1,5 @@
 """Other ways to send a file to every host, each at the best settings that were found for it."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -20,10 +19,13 @@ class Peers:
 
     def __init__(self, cluster: Cluster, source: Path, routed: bool = False) -> None:
         assert cluster.net
-        self.address: Callable[[int], str] = Testnet.routed_address if routed else Testnet.address
+        self.routed = routed
         self.source = source
         self.folder = cluster.folder
         self.hosts = cluster.net.hosts[1:]
+
+    def address(self, host: int) -> str:
+        return Testnet.routed_address(host) if self.routed else Testnet.address(host)
 
     def copies(self, peer: str) -> dict[int, Path]:
         return {host: self.folder / peer / f"h{host}" / self.source.name for host in self.hosts}

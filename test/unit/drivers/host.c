@@ -337,7 +337,7 @@ static void a_link_that_is_down_counts_its_drops_and_comes_back(void **state UNU
 	struct port *to = open_on(1, "eth0", 0);
 	struct port *ports[] = {open_on(0, "eth0", 0), open_on(0, "eth0", HOST(11))};
 
-	assert_int_equal(to->driver->link(to).rate_bps, 10000000000);
+	assert_int_equal(to->driver->link(to).rate_bps, 0); /* not the one that veth claims */
 	veth_run("ip link set eth0 down");
 	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
 		assert_false(ports[i]->driver->link(ports[i]).up);

@@ -81,7 +81,7 @@ def longest_pause(sender: Node, until_bytes: int) -> float:
     return longest
 
 
-def pause_at_cut(how: list[str], options: Options) -> float:
+def pause_at_cut(silent: bool, options: Options) -> float:
     size = options.size(96)
     with Cabling("ring", 6, routed=False).cluster() as cluster:
         assert cluster.net
@@ -91,17 +91,18 @@ def pause_at_cut(how: list[str], options: Options) -> float:
         wait_until(lambda: done_bytes(sender) > size / 8, "the cast to get going")
         with ThreadPoolExecutor(1) as pool:
             pause = pool.submit(longest_pause, sender, size * 7 // 8)
-            cluster.net.do("cut", 3, "eth1", *how)
+            cluster.net.do("cut", 3, "eth1", *["--silent"] * silent)
         _, errors = cast.communicate(timeout=options.timeout)
-        if cast.returncode or {digest(node.inbox / "file") for node in receivers} != {digest(source)}:
+        copies = (digest(node.inbox / source.name) for node in receivers)
+        if cast.returncode or set(copies) != {digest(source)}:
             raise Failure(f"the cast did not survive the cut: {errors}")
         return pause.result()
 
 
 def cut(options: Options) -> Iterator[Row]:
-    for name, how, limit in ("lost carrier", [], 0.1), ("black hole", ["--silent"], 0.5):
-        pause = statistics.median(pause_at_cut(how, options) for _ in range(options.runs))
-        yield Row(f"{name}: {pause * 1000:.0f} ms", f"{limit * 1000:g} ms", pause / limit, at_most=1)
+    for name, silent, limit_ms in ("lost carrier", False, 100), ("black hole", True, 500):
+        ms = 1000 * statistics.median(pause_at_cut(silent, options) for _ in range(options.runs))
+        yield Row(f"{name}: {ms:.0f} ms", f"{limit_ms} ms", ms / limit_ms, at_most=1)
 
 
 RING = Cabling("ring", 6)
@@ -121,7 +122,7 @@ CASES = [
     Case("cables-ring-copy", "128 MB to the far side of that ring", partial(RING.copy, 1.75)),
     Case(
         "cables-ring-managed",
-        "a cast on that ring, with a management rail of 10 Mbit/s that claims more",
+        "a cast on that ring, with a management rail of 10 Mbit/s",
         partial(MANAGED_RING.cast, 1.75),
     ),
     Case("cables-ring-managed-copy", "a copy on the same", partial(MANAGED_RING.copy, 1.75)),
