@@ -34,9 +34,12 @@ static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **frames, 
 
 	for (unsigned int i = 0; i < received; i++) {
 		uint64_t flags = frames[i]->ol_flags;
-		bool checked =
-			(flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD &&
-			(flags & RTE_MBUF_F_RX_IP_CKSUM_MASK) != RTE_MBUF_F_RX_IP_CKSUM_BAD;
+		uint64_t verdict = flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+		/* With NONE, as from virtio, the data is sound but its checksum was never filled
+		 * in. */
+		bool checked = (verdict == RTE_MBUF_F_RX_L4_CKSUM_GOOD ||
+				verdict == RTE_MBUF_F_RX_L4_CKSUM_NONE) &&
+			       (flags & RTE_MBUF_F_RX_IP_CKSUM_MASK) != RTE_MBUF_F_RX_IP_CKSUM_BAD;
 
 		/* A card's driver leaves these as the buffer's last user set them. */
 		frames[i]->tx_offload = 0;

@@ -26,29 +26,46 @@ static const char *const usable_kernel_drivers[] = {
 	"vfio-pci", "uio_pci_generic", "igb_uio", "mlx4_core", "mlx5_core",
 };
 
+/* Returns the name, which lies in `target`, or NULL if the device has no kernel driver. */
+static const char *kernel_driver(const char *device, char target[PATH_MAX])
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/driver", device);
+	memset(target, 0, PATH_MAX);
+	return readlink(path, target, PATH_MAX - 1) > 0 ? basename(target) : NULL;
+}
+
+/* uio has one interrupt, which DPDK keeps for the link's state. */
+static bool is_on_uio(const struct rte_device *device)
+{
+	char target[PATH_MAX];
+	const char *driver = kernel_driver(rte_dev_name(device), target);
+
+	return driver != NULL && strstr(driver, "uio") != NULL;
+}
+
 bool ethdev_check_card(const struct rte_pci_addr *address, struct error *error)
 {
 	char name[PCI_PRI_STR_SIZE];
 	char path[PATH_MAX];
-	char target[PATH_MAX] = "";
+	char target[PATH_MAX];
 
 	rte_pci_device_name(address, name, sizeof(name));
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s", name);
 	if (access(path, F_OK) < 0)
 		return error_set(error, "no PCI device %s (\"lspci -D\" lists them)", name);
 
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/driver", name);
+	const char *driver = kernel_driver(name, target);
 
-	bool bound = readlink(path, target, sizeof(target) - 1) > 0;
-
-	for (size_t i = 0; bound && i < ARRAY_SIZE(usable_kernel_drivers); i++) {
-		if (strcmp(basename(target), usable_kernel_drivers[i]) == 0)
+	for (size_t i = 0; driver != NULL && i < ARRAY_SIZE(usable_kernel_drivers); i++) {
+		if (strcmp(driver, usable_kernel_drivers[i]) == 0)
 			return true;
 	}
 	return error_set(error,
 			 "%s is bound to %s; name its Linux interface instead, or hand it over "
 			 "with \"dpdk-devbind.py --bind=vfio-pci %s\"",
-			 name, bound ? basename(target) : "no driver", name);
+			 name, driver != NULL ? driver : "no driver", name);
 }
 
 /* DPDK's functions return a negative errno. */
@@ -217,8 +234,8 @@ static bool configure(struct ethdev_device *device, const struct port_config *co
 		return false;
 
 	/* No capability tells of receive interrupts. A device without them may refuse to start. */
-	settings.intr_conf.rxq = 1;
-	if (start_queues(device, &settings, pool) == 0) {
+	settings.intr_conf.rxq = !is_on_uio(info.device);
+	if (settings.intr_conf.rxq && start_queues(device, &settings, pool) == 0) {
 		device->interrupt_fd = watch_interrupt(device->id);
 		return true;
 	}

@@ -18,7 +18,7 @@ MARK = "guest-status"
 INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
-mkdir -p /proc /sys /dev /usr /work /tmp /etc
+mkdir -p /proc /sys /dev /usr /work /tmp /etc /var/run
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev

@@ -54,7 +54,7 @@ def site():
         guest = stack.enter_context(Guest(net.command(0), work, CARDS))
         guest.answer()
         guest.run(PREPARE)
-        yield cluster, cluster.start(1)[0], guest
+        yield cluster, cluster.start(2)[0], guest
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -70,15 +70,23 @@ def test_a_cast_arrives(site, name):
         {user} /work/weftd -c node.ini >log 2>&1 &
         while kill -0 $! && ! grep -q 'is ready' log; do sleep 1; done; cat log; kill -0 $!"""
     )
+
+    def ask(what):
+        return json.loads(guest.run(f"/work/weft show {what} --json --socket socket"))
+
     try:
-        (shown,) = json.loads(guest.run("/work/weft show ports --json --socket socket"))["ports"]
+        (shown,) = ask("ports")["ports"]
         assert shown["driver"] == driver
         guest.run("grep -E 'HugetlbPages:.*[1-9]' /proc/$!/status")
-        sender.run("wait", "nodes", 2, "--timeout", "50s")
-        sender.run("cast", source, "--to", name, timeout=300)
+        guest.run("/work/weft wait nodes 3 --timeout 50s --socket socket")
+        sender.run("wait", "nodes", 3, "--timeout", "50s")
+        sender.run("cast", source, "--to", f"n2,{name}", timeout=300)
         assert guest.run("sha256sum inbox/file").split()[0] == digest(source).hex()
+        (lcore,) = ask("pipeline")["lcores"]
+        multicast = next(stage for stage in lcore["stages"] if stage["name"] == "cast")
+        assert multicast["packets"] > 0
         if name == "virtio-vfio":
             guest.run("grep -E '^ *[0-9]+: +[1-9][0-9]+ .*vfio-msix' /proc/interrupts")
     finally:
-        print(guest.run("/work/weft show counters --socket socket; cat /proc/interrupts"))
+        print(guest.run("/work/weft show counters --socket socket; grep -E 'uio|vfio' /proc/interrupts"))
         print(guest.run("kill $!; wait $!; status=$?; cat log; [ $status = 0 ]"))

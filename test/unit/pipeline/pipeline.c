@@ -261,6 +261,20 @@ static int leave_scratch(void **state UNUSED)
 	return 0;
 }
 
+static void lcores_follow_the_rate_within_the_cpus(void **state UNUSED)
+{
+	const uint64_t gbit = 1000000000;
+
+	assert_int_equal(pipeline_lcores_for(0, 64), 1);
+	assert_int_equal(pipeline_lcores_for(4 * gbit, 64), 1);
+	assert_int_equal(pipeline_lcores_for(20 * gbit, 64), 2);
+	assert_int_equal(pipeline_lcores_for(25 * gbit, 64), 3);
+	assert_int_equal(pipeline_lcores_for(100 * gbit, 8), 4);
+	assert_int_equal(pipeline_lcores_for(100 * gbit, 2), 1);
+	assert_int_equal(pipeline_lcores_for(100 * gbit, 1), 1);
+	assert_int_equal(pipeline_lcores_for(UINT64_MAX, 1024), LCORES_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -271,6 +285,7 @@ int main(void)
 		cmocka_unit_test(utf16_is_refused_by_name),
 		cmocka_unit_test(paths_keep_their_signs_and_start_from_the_file),
 		cmocka_unit_test(flags_override_keys_and_add_ports),
+		cmocka_unit_test(lcores_follow_the_rate_within_the_cpus),
 		cmocka_unit_test(a_bad_flag_over_a_good_key_is_named),
 	};
 
