@@ -90,7 +90,7 @@ class Study:
         script = [
             f"set terminal svg size {width * len(self.panels)},{height} noenhanced"
             " font 'sans,12' background 'white'",
-            "set grid; set key below",
+            "set grid; set key below; set format x '%.7g'",
             f"set multiplot layout 1,{len(self.panels)} title {title}",
             *(line for panel in self.panels for line in panel.script(rows)),
             "unset multiplot",
