@@ -67,6 +67,12 @@ void contact_close(struct contact *contact, const char *cause)
 	forget(contact);
 }
 
+static void hang_up(struct contact *contact, const char *cause)
+{
+	stream_abort(contact->stream, cause);
+	on_closed(contact, cause);
+}
+
 static bool take_piece(struct contact *contact, struct reader piece)
 {
 	uint8_t first = read_u8(&piece);
@@ -97,8 +103,7 @@ static void on_message(void *context, const uint8_t *data, size_t length)
 	if (take_piece(contact, reader_of(data, length)))
 		return;
 	contact->discovery->counters[DISCOVERY_DROP_MALFORMED]++;
-	stream_abort(contact->stream, "did not understand a message of discovery");
-	on_closed(contact, NULL);
+	hang_up(contact, "did not understand a message of discovery");
 }
 
 static const struct stream_handlers handlers = {.message = on_message, .closed = on_closed};
@@ -144,13 +149,15 @@ static void come_up_if_adjacent(struct contact *contact)
 	spread_state(contact);
 }
 
-bool contact_greeted(struct contact *contact, uint64_t incarnation)
+void contact_greeted(struct contact *contact, uint64_t incarnation)
 {
-	if (contact->incarnation != 0 && contact->incarnation != incarnation)
-		return false;
+	if (contact->incarnation != 0 && contact->incarnation != incarnation) {
+		hang_up(contact, "had called this node before it restarted");
+		return;
+	}
 	contact->incarnation = incarnation;
 	come_up_if_adjacent(contact);
-	return true;
+	spread_consider(contact);
 }
 
 void contacts_on_neighbour(struct discovery *discovery, const struct neighbour *neighbour,

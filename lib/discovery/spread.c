@@ -100,9 +100,7 @@ bool spread_on_state(struct contact *contact, struct reader *message)
 	if (election_beats(election, contact->election))
 		contact->election = election;
 	note_version(contact, version);
-	if (!contact_greeted(contact, incarnation))
-		return false;
-	spread_consider(contact);
+	contact_greeted(contact, incarnation);
 	return true;
 }
 

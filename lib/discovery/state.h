@@ -134,8 +134,8 @@ void contacts_on_neighbour(struct discovery *discovery, const struct neighbour *
 			   bool present);
 /* NULL unless it is up. */
 struct contact *contacts_find(const struct discovery *discovery, uint64_t incarnation);
-/* Returns false if it had greeted us as another, or isn't the one that we called. */
-bool contact_greeted(struct contact *contact, uint64_t incarnation);
+/* Closes it if it isn't the one that we called. */
+void contact_greeted(struct contact *contact, uint64_t incarnation);
 void contact_send(struct contact *contact, enum message_type type, const struct writer *message);
 void contact_close(struct contact *contact, const char *cause);
 

@@ -10,6 +10,7 @@
 #include "topology/load.h"
 
 #define SEEDS_IN_CI 100
+#define REPEAT "Repeat: WEFT_SEED=%" PRIu64 " lab_discovery_churn"
 #define ROUNDS 3
 #define CHANGES_MAX 8
 /* A silent node takes 5 s to leave a rail, and a flapping port rests for up to 8. */
@@ -113,9 +114,7 @@ static void expect_right_maps(struct lab *lab, uint64_t seed)
 	const struct lab_member *wrong = cabling_find_wrong(lab);
 
 	json_dumpf(topology_compare(lab_wiring(lab), cabling_map(wrong)->topology), stderr, 0);
-	fail_msg("%s has the wrong map, or is unsettled. Repeat: WEFT_SEED=%" PRIu64
-		 " lab_discovery_churn",
-		 lab_node(wrong)->name, seed);
+	fail_msg("%s has the wrong map, or is unsettled. " REPEAT, lab_node(wrong)->name, seed);
 }
 
 static void churn(uint64_t seed)
@@ -134,8 +133,8 @@ static void churn(uint64_t seed)
 	/* It stays so, though a rail may yet be about to drop a dead node that the map lacks. */
 	lab_run(lab, SECOND_NS);
 	expect_right_maps(lab, seed);
-	assert_int_equal(cabling_count(lab, "discovery.drop_malformed"), 0);
-	assert_int_equal(lab_free(lab), 0);
+	if (cabling_count(lab, "discovery.drop_malformed") > 0 || lab_free(lab) > 0)
+		fail_msg("a message was malformed, or an mbuf was lost. " REPEAT, seed);
 }
 
 static void every_map_equals_the_wiring_after_any_run_of_changes(void **state UNUSED)
