@@ -64,7 +64,7 @@ enum strain disk_store_strain(const struct disk_store *store, struct effort sinc
 		return STRAIN_NONE;
 	if (now.blocked_ns - since.blocked_ns > elapsed_ns / 2)
 		return STRAIN_DISK;
-	return busy_ns > elapsed_ns / 3 * 2 ? STRAIN_CPU : STRAIN_NONE;
+	return busy_ns > elapsed_ns / 2 ? STRAIN_CPU : STRAIN_NONE;
 }
 
 static struct cast_io *io_of(struct task *task)
