@@ -45,6 +45,7 @@
 #define PACING_CREDIT_NS (2 * MILLISECOND_NS)	 /* a timer this late costs nothing */
 #define PACING_QUANTUM_NS (200 * MICROSECOND_NS) /* one wake-up sends at least this long */
 #define BURSTS_PER_WINDOW 3
+#define TRAIN_BYTES 65536 /* a longer burst is several trains */
 #define SHALLOW_BURST_MIN_NS (20 * MICROSECOND_NS)
 
 /* At least one RTT: it ends when something that was sent in it is acknowledged. */
@@ -62,6 +63,8 @@ struct congestion {
 	struct congestion_config config;
 	uint64_t window;
 	uint64_t sends;
+	unsigned int forwarders;
+	bool path_is_new;
 	bool starting;
 	unsigned int empty_rounds;
 	unsigned int crowded_rounds;
@@ -103,6 +106,7 @@ struct congestion *congestion_new(const struct congestion_config *config, uint64
 	struct congestion *congestion = NEW(struct congestion);
 
 	congestion->config = *config;
+	congestion->path_is_new = true;
 	congestion->starting = true;
 	congestion->ceiling.bytes = CEILING_NONE;
 	congestion->base_rtt_ns = TIME_NEVER;
@@ -116,6 +120,12 @@ struct congestion *congestion_new(const struct congestion_config *config, uint64
 void congestion_free(struct congestion *congestion)
 {
 	free(congestion);
+}
+
+void congestion_set_forwarders(struct congestion *congestion, unsigned int forwarders)
+{
+	congestion->path_is_new |= forwarders != congestion->forwarders;
+	congestion->forwarders = forwarders;
 }
 
 uint64_t congestion_next_send_ns(const struct congestion *congestion)
@@ -146,10 +156,16 @@ static uint64_t shallow_burst_ns(const struct congestion *congestion)
 	return MAX((rtt_ns - MIN(rtt_ns, congestion->base_rtt_ns)) / 2, SHALLOW_BURST_MIN_NS);
 }
 
+/* Each forwarder holds one more. */
+static unsigned int bursts_per_window(const struct congestion *congestion)
+{
+	return BURSTS_PER_WINDOW + congestion->forwarders;
+}
+
 size_t congestion_burst(const struct congestion *congestion)
 {
 	const struct congestion_config *config = &congestion->config;
-	uint64_t burst = congestion_window(congestion) / BURSTS_PER_WINDOW;
+	uint64_t burst = congestion_window(congestion) / bursts_per_window(congestion);
 
 	if (is_shallow(congestion))
 		burst = MIN(burst,
@@ -227,9 +243,20 @@ static uint64_t jitter_ns(const struct congestion *congestion)
 		     most_ns / STEADY_JITTER_DIVISOR, most_ns);
 }
 
+static double forwarding_ns(const struct congestion *congestion)
+{
+	if (congestion->forwarders == 0 || congestion->rate == 0)
+		return 0;
+
+	uint64_t burst = MIN(congestion->window / bursts_per_window(congestion), TRAIN_BYTES);
+
+	return (double)(congestion->forwarders * burst) / congestion->rate;
+}
+
 static double slack_ns(const struct congestion *congestion)
 {
-	return (double)jitter_ns(congestion) + (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
+	return (double)jitter_ns(congestion) + forwarding_ns(congestion) +
+	       (double)congestion->base_rtt_ns / QUEUE_RTT_DIVISOR;
 }
 
 /* Whether an RTT shows more of a queue than this many times that of a lone flow. */
@@ -266,9 +293,11 @@ static void sample_rtt(struct congestion *congestion, const struct congestion_ac
 {
 	uint64_t rtt_ns = ack->rtt_ns;
 
-	if (congestion->smoothed_rtt_ns == 0)
+	if (congestion->path_is_new)
 		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns =
-			congestion->round_rtt_ns = rtt_ns;
+			congestion->round_rtt_ns = congestion->base_rtt_ns =
+				congestion->round.least_rtt_ns = rtt_ns;
+	congestion->path_is_new = false;
 	congestion->smoothed_rtt_ns = (7 * congestion->smoothed_rtt_ns + rtt_ns) / 8;
 	congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
 	congestion->round.least_rtt_ns = MIN(congestion->round.least_rtt_ns, rtt_ns);

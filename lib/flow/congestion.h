@@ -37,6 +37,12 @@ struct congestion;
 struct congestion *congestion_new(const struct congestion_config *config, uint64_t now_ns);
 void congestion_free(struct congestion *congestion);
 
+/*
+ * Says how many nodes on the path wait for a whole train before they send it on, which delays it as
+ * a queue would. Another number than before means another path, whose delay is then learned anew.
+ */
+void congestion_set_forwarders(struct congestion *congestion, unsigned int forwarders);
+
 /* When pacing allows the next train, and how many bytes it should have at most. */
 uint64_t congestion_next_send_ns(const struct congestion *congestion);
 size_t congestion_burst(const struct congestion *congestion);

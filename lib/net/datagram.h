@@ -28,12 +28,14 @@ struct datagram_header {
 } PACKED;
 static_assert(sizeof(struct datagram_header) == 3, "wire format");
 
-/* The far end of a packet. Compare two with endpoint_equal(), which ignores the next hop. */
+/* The far end of a packet. Compare two with endpoint_equal(), which ignores the forwarders and the
+ * next hop. */
 struct endpoint {
 	uint8_t port; /* the index of our own port that leads there */
 	uint16_t udp_port;
 	rte_be32_t address;
 	struct rte_ether_addr next_hop; /* where its packets came from; if zero, ARP finds it */
+	uint16_t forwarders;		/* on the way to a routed one, as its route now runs */
 };
 
 /* In place of a port: the endpoint is a line or a tree, which its other fields name. */

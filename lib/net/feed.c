@@ -16,7 +16,8 @@ void net_remove_feed(struct feed *feed)
 
 struct feed *feed_find(const struct net *net, const struct packet *packet, uint16_t udp_port)
 {
-	const struct endpoint source = {packet->from.port, udp_port, packet->to, {{0}}};
+	const struct endpoint source = {
+		.port = packet->from.port, .udp_port = udp_port, .address = packet->to};
 	struct feed *feed;
 
 	LIST_FOREACH(feed, &net->stack->feeds, link)

@@ -206,7 +206,11 @@ uint16_t route_lanes_mtu(const struct route_lanes *lanes)
 
 struct endpoint route_lane_endpoint(const struct route_lanes *lanes, size_t lane)
 {
-	return routed_endpoint(lanes->outlets[lane].outlet.id);
+	struct endpoint endpoint = routed_endpoint(lanes->outlets[lane].outlet.id);
+
+	if (lane < lanes->forest.count)
+		endpoint.forwarders = lanes->forest.trees[lane].depth - 1;
+	return endpoint;
 }
 
 bool route_lane_is_up(const struct route_lanes *lanes, size_t lane)

@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "route/internal.h"
 
-/* An association that has streams pings far more often. */
-#define IDLE_NS (10 * SECOND_NS)
+/* Twice the time between TCP's keepalives, so a line stays open while a path runs along it. */
+#define IDLE_NS (30 * SECOND_NS)
 
 struct forest line_paths(const struct map *map, uint32_t from, uint32_t to, size_t *forwarded)
 {

@@ -160,7 +160,7 @@ static bool lay_legs(struct route *route)
 static bool open_channels(struct route *route)
 {
 	const struct setup *setup = &route->setup;
-	const struct endpoint endpoint = routed_endpoint(setup->endpoint_id);
+	struct endpoint endpoint = routed_endpoint(setup->endpoint_id);
 	struct channel_hop *children = NEW_ARRAY(struct channel_hop, route->child_count);
 	struct channel_config config = {
 		.label = setup->label,
@@ -173,6 +173,8 @@ static bool open_channels(struct route *route)
 		.room = route->outlet != NULL ? &route->outlet->news : NULL,
 	};
 
+	if (setup->is_line)
+		endpoint.forwarders = setup->seat + setup->plan.count - 2;
 	for (size_t i = 0; i < route->child_count; i++)
 		children[i] = route->children[i].hop;
 	route->outward = channel_open(route->routes->forwarder, &config);

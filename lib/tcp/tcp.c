@@ -109,6 +109,7 @@ static struct tcp_connection *dispatch(struct tcp *tcp, const struct endpoint *f
 	if (connection == NULL ||
 	    (connection->state < TCP_OPEN && !handshake_input(connection, segment)))
 		return NULL;
+	congestion_set_forwarders(connection->sender.congestion, from->forwarders);
 	*offset = input_segment(connection, segment);
 	return *offset != 0 && connection->state == TCP_OPEN ? connection : NULL;
 }
