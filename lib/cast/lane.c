@@ -11,9 +11,6 @@
 #define FLIGHT_MAX_BYTES ((uint64_t)1024 * 1024)
 #define FLIGHTS_MAX 256
 #define COAST_NS (25 * MILLISECOND_NS) /* for how long a lane keeps its rate with no news */
-#define TRAINS_WAIT_NS (3 * MILLISECOND_NS)
-#define TRAIN_LEAST_BYTES 6000
-#define SWITCH_HOPS 2
 #define TRAINS_PER_PASS 4
 #define PROBE_FIRST_NS (250 * MICROSECOND_NS) /* doubles, until it is: */
 #define PROBE_NS (4 * MILLISECOND_NS)
@@ -141,6 +138,11 @@ void lanes_acknowledge(struct lanes *lanes, const struct feedback *feedback)
 {
 	lanes->live = 0;
 	for (unsigned int i = 0; i < lanes->cast->terms.lane_count; i++) {
+		if (i >= lanes->first_tree)
+			congestion_set_forwarders(
+				lanes->lanes[i].congestion,
+				route_lane_endpoint(lanes->trees, i - lanes->first_tree)
+					.forwarders);
 		if (feedback->pacers == 0 || (feedback->deaf_lanes & (1U << i)) != 0 ||
 		    !is_up(lanes, i)) {
 			abandon(lanes->cast, &lanes->lanes[i]);
@@ -212,24 +214,9 @@ static uint64_t window_opens_ns(const struct lane *lane)
 	return drain_ns > COAST_NS ? TIME_NEVER : lane->acknowledged_ns + drain_ns;
 }
 
-/* Each hop waits for a whole train, and the controller would take a long wait for a queue. */
-static size_t train_limit(const struct lanes *lanes, const struct lane *lane)
-{
-	unsigned int hops =
-		lane->index < lanes->first_tree
-			? SWITCH_HOPS
-			: route_lane_depth(lanes->trees, lane->index - lanes->first_tree);
-	uint64_t bytes = congestion_rate_bps(lane->congestion) / 8 * TRAINS_WAIT_NS / SECOND_NS /
-			 MAX(hops, 1);
-	size_t burst = congestion_burst(lane->congestion);
-
-	return MIN(MIN(burst, TRAIN_MAX_BYTES), MAX(bytes, TRAIN_LEAST_BYTES));
-}
-
 /* How many packets the lane may send now. */
-static size_t train_room(struct lanes *lanes, struct lane *lane)
+static size_t train_room(struct cast *cast, struct lane *lane)
 {
-	struct cast *cast = lanes->cast;
 	uint64_t paced_ns = congestion_next_send_ns(lane->congestion);
 	uint64_t opens_ns = window_opens_ns(lane);
 	uint64_t due_ns = MAX(paced_ns, opens_ns);
@@ -246,7 +233,7 @@ static size_t train_room(struct lanes *lanes, struct lane *lane)
 		congestion_on_app_limited(lane->congestion, lane->in_flight);
 		return 0;
 	}
-	size_t limit = train_limit(lanes, lane);
+	size_t limit = MIN(congestion_burst(lane->congestion), TRAIN_MAX_BYTES);
 	return CLAMP(MIN(limit, allowance) / (packet_size + endpoint_gap(&lane->to)), 1,
 		     TRAIN_MAX_PACKETS);
 }
@@ -276,7 +263,7 @@ static bool send_train(struct lanes *lanes, struct lane *lane)
 {
 	struct cast *cast = lanes->cast;
 	const uint8_t *blocks[TRAIN_MAX_PACKETS];
-	size_t room = train_room(lanes, lane);
+	size_t room = train_room(cast, lane);
 	size_t count = next_blocks(lanes, blocks, room);
 	uint64_t first = lanes->next_block;
 

@@ -9,12 +9,13 @@ struct listing {
 	json_t *rows;
 };
 
-static json_t *describe_hops(const struct plan *plan)
+static json_t *describe_hops(const struct seating *plan)
 {
 	json_t *hops = json_array();
 
 	for (size_t from = 0; from < plan->count; from++)
-		for (size_t to = from + 1; to < plan_skip(plan, from); to = plan_skip(plan, to))
+		for (size_t to = from + 1; to < seating_skip(plan, from);
+		     to = seating_skip(plan, to))
 			json_array_append_new(hops,
 					      json_pack("{so so}", "from",
 							json_text(plan->seats[from].name), "to",

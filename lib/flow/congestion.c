@@ -45,6 +45,9 @@
 #define PACING_CREDIT_NS (2 * MILLISECOND_NS)	 /* a timer this late costs nothing */
 #define PACING_QUANTUM_NS (200 * MICROSECOND_NS) /* one wake-up sends at least this long */
 #define BURSTS_PER_WINDOW 3
+/* Trains are kept so short that all forwarders together hold one for this long. */
+#define FORWARDING_NS (3 * MILLISECOND_NS)
+#define FORWARDED_PACKETS_MIN 4
 #define TRAIN_BYTES 65536 /* a longer burst is several trains */
 #define SHALLOW_BURST_MIN_NS (20 * MICROSECOND_NS)
 
@@ -133,6 +136,28 @@ uint64_t congestion_next_send_ns(const struct congestion *congestion)
 	return congestion->next_send_ns;
 }
 
+/* The longest train that forwarders don't delay too much. */
+static uint64_t forwarded_burst(const struct congestion *congestion)
+{
+	if (congestion->forwarders == 0)
+		return UINT64_MAX;
+
+	uint64_t burst = (uint64_t)(congestion->rate * FORWARDING_NS) / congestion->forwarders;
+
+	return MAX(burst, FORWARDED_PACKETS_MIN * congestion->config.packet_size);
+}
+
+/* The bytes that forwarders hold while the path is full and nothing queues. */
+static uint64_t forwarded_bytes(const struct congestion *congestion)
+{
+	return congestion->forwarders * MIN(forwarded_burst(congestion), TRAIN_BYTES);
+}
+
+static double forwarding_ns(const struct congestion *congestion)
+{
+	return congestion->rate > 0 ? (double)forwarded_bytes(congestion) / congestion->rate : 0;
+}
+
 uint64_t congestion_window(const struct congestion *congestion)
 {
 	if (congestion->dip.phase == DIP_NONE)
@@ -140,7 +165,8 @@ uint64_t congestion_window(const struct congestion *congestion)
 
 	uint64_t half_path = (uint64_t)(congestion->rate * (double)congestion->base_rtt_ns / 2);
 
-	return CLAMP(half_path, congestion->config.min_window, congestion->window);
+	return CLAMP(half_path + forwarded_bytes(congestion), congestion->config.min_window,
+		     congestion->window);
 }
 
 static bool is_shallow(const struct congestion *congestion)
@@ -156,16 +182,11 @@ static uint64_t shallow_burst_ns(const struct congestion *congestion)
 	return MAX((rtt_ns - MIN(rtt_ns, congestion->base_rtt_ns)) / 2, SHALLOW_BURST_MIN_NS);
 }
 
-/* Each forwarder holds one more. */
-static unsigned int bursts_per_window(const struct congestion *congestion)
-{
-	return BURSTS_PER_WINDOW + congestion->forwarders;
-}
-
 size_t congestion_burst(const struct congestion *congestion)
 {
 	const struct congestion_config *config = &congestion->config;
-	uint64_t burst = congestion_window(congestion) / bursts_per_window(congestion);
+	uint64_t burst =
+		MIN(congestion_window(congestion) / BURSTS_PER_WINDOW, forwarded_burst(congestion));
 
 	if (is_shallow(congestion))
 		burst = MIN(burst,
@@ -241,16 +262,6 @@ static uint64_t jitter_ns(const struct congestion *congestion)
 	/* The average is about halfway from the least RTT to the greatest. */
 	return CLAMP(2 * (rtt_ns - MIN(rtt_ns, congestion->standing_rtt_ns)),
 		     most_ns / STEADY_JITTER_DIVISOR, most_ns);
-}
-
-static double forwarding_ns(const struct congestion *congestion)
-{
-	if (congestion->forwarders == 0 || congestion->rate == 0)
-		return 0;
-
-	uint64_t burst = MIN(congestion->window / bursts_per_window(congestion), TRAIN_BYTES);
-
-	return (double)(congestion->forwarders * burst) / congestion->rate;
 }
 
 static double slack_ns(const struct congestion *congestion)

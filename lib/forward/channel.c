@@ -5,7 +5,7 @@
 /* Trains that merge on the way take more buffers than they were charged, but never this many. */
 #define QUEUE_MAX_BYTES (4 * WINDOW_MAX)
 /* A bulk source keeps a few trains in hand, so that its branches need not move in step. */
-#define SOURCE_BYTES ((size_t)256 << 10)
+#define SOURCE_BYTES ((size_t)512 << 10)
 #define QUEUE_MIN_TRAINS 4
 
 static rte_be64_t label_on_wire(uint64_t label)

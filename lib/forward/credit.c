@@ -6,9 +6,9 @@
 #include "forward/internal.h"
 
 /* What a branch may send without asking: enough for a handshake, or an idle path's pings. */
-#define STANDING_CREDIT ((uint64_t)8 * POOL_SMALL_ROOM)
+#define STANDING_CREDIT ((uint64_t)8 * PACKET_COST)
 /* A window takes this share of what is free, which leaves some for every newcomer. */
-#define WINDOW_DIVISOR 8
+#define WINDOW_DIVISOR 4
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (16 * MILLISECOND_NS)
 #define IDLE_NS (50 * MILLISECOND_NS)
@@ -17,7 +17,7 @@
 
 uint32_t credit_cost(size_t length, size_t packets)
 {
-	return MAX(packets * POOL_SMALL_ROOM, length > POOL_SMALL_ROOM ? POOL_LARGE_ROOM : 0);
+	return MAX(packets * PACKET_COST, length > POOL_SMALL_ROOM ? POOL_LARGE_ROOM : 0);
 }
 
 static struct aead *key_of(struct channel *channel)

@@ -27,7 +27,9 @@ enum {
 	FORWARD_COUNTERS(COUNTER_ID)
 };
 
-/* The most credit that one hop gets: 300 us at 100 Gbit/s. */
+/* Small buffers count double, because their pool is the smaller. */
+#define PACKET_COST (2 * POOL_SMALL_ROOM)
+/* The most credit that one hop gets: about 20 full trains. */
 #define WINDOW_MAX ((size_t)4 << 20)
 
 /* The branches that wait for one port, and take turns. */

@@ -5,7 +5,7 @@
 #include "forward/internal.h"
 
 /* A few milliseconds of bursts, and a small part of the pools. */
-#define QUEUE_BYTES ((size_t)1 << 20)
+#define QUEUE_BYTES ((size_t)2 << 20)
 
 struct static_tree {
 	struct forwarder *forwarder;

@@ -84,13 +84,13 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 	return stack_new(&config);
 }
 
-/* Each owner's part of half of the smaller pool, since a train may arrive in either kind. */
+/* Each owner's part of what fills at most half of either pool; small buffers count double. */
 static size_t forwarding_bytes(const struct node *node)
 {
 	struct pool_usage usage[POOL_COUNT];
 
 	pools_usage(node->pools, usage);
-	return MIN(usage[0].buffers * usage[0].buffer_size,
+	return MIN(2 * usage[0].buffers * usage[0].buffer_size,
 		   usage[1].buffers * usage[1].buffer_size) /
 	       2 / node->owner_count;
 }

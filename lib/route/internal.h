@@ -6,8 +6,8 @@
 
 #include "forward/forward.h"
 #include "net/hash.h"
-#include "route/plan.h"
 #include "route/route.h"
+#include "route/seating.h"
 
 /* clang-format off */
 #define ROUTE_COUNTERS(X) \
@@ -76,7 +76,7 @@ struct route {
 
 struct outlet_ops {
 	/* The route that it should have now. Empty if there is none. */
-	struct plan (*plan)(struct outlet *outlet);
+	struct seating (*plan)(struct outlet *outlet);
 	/* It is wanted, has come up, has gone down, or has room. */
 	void (*changed)(struct outlet *outlet);
 };
@@ -119,7 +119,7 @@ static inline bool route_is_root(const struct route *route)
 
 /* route.c */
 /* Takes over the plan. It may fail at once. */
-void route_start(struct outlet *outlet, struct plan plan);
+void route_start(struct outlet *outlet, struct seating plan);
 void route_accept(void *context, struct stream *stream);
 /* Takes it down in both directions. `cause` is NULL if it is just no longer wanted. */
 void route_end(struct route *route, const char *cause);

@@ -115,7 +115,7 @@ void lanes_replan(struct route_lanes *lanes)
 		outlet_want(&lanes->outlets[i].outlet);
 }
 
-static struct plan plan_lane(struct outlet *outlet)
+static struct seating plan_lane(struct outlet *outlet)
 {
 	const struct lane_outlet *lane = CONTAINER_OF(outlet, struct lane_outlet, outlet);
 	const struct route_lanes *lanes = lane->lanes;
@@ -123,9 +123,9 @@ static struct plan plan_lane(struct outlet *outlet)
 	size_t index = lane - lanes->outlets;
 
 	if (index >= lanes->forest.count ||
-	    !plan_fits(map, &lanes->forest.trees[index], lanes->mtu))
-		return (struct plan){0};
-	return plan_of_tree(map->topology, &lanes->forest.trees[index], lanes->members);
+	    !seating_fits(map, &lanes->forest.trees[index], lanes->mtu))
+		return (struct seating){0};
+	return seating_of_tree(map->topology, &lanes->forest.trees[index], lanes->members);
 }
 
 static void tell_changed(struct outlet *outlet)
@@ -162,7 +162,7 @@ struct route_lanes *route_lanes_open(struct routes *routes,
 		return NULL;
 	}
 	lanes->count = lanes->forest.count;
-	lanes->mtu = plan_mtu(maps_current(routes->maps), lanes->forest.trees, lanes->count);
+	lanes->mtu = seating_mtu(maps_current(routes->maps), lanes->forest.trees, lanes->count);
 	lanes->outlets = NEW_ARRAY(struct lane_outlet, lanes->count);
 	for (size_t i = 0; i < lanes->count; i++) {
 		lanes->outlets[i].lanes = lanes;
@@ -192,11 +192,6 @@ size_t route_lanes_count(const struct route_lanes *lanes)
 uint64_t route_lanes_rate_bps(const struct route_lanes *lanes)
 {
 	return lanes->forest.count > 0 ? lanes->forest.trees[0].rate_bps : 0;
-}
-
-unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane)
-{
-	return lane < lanes->forest.count ? lanes->forest.trees[lane].depth : 1;
 }
 
 uint16_t route_lanes_mtu(const struct route_lanes *lanes)
@@ -243,7 +238,7 @@ bool route_arrange(const struct routes *routes, const struct route_group *group,
 	}
 
 	struct tree tree = tree_multicast(map->topology, &roll.group);
-	uint32_t *nodes = plan_preorder(map->topology, &tree);
+	uint32_t *nodes = seating_preorder(map->topology, &tree);
 
 	for (size_t i = 1; i <= tree.hop_count; i++) {
 		if (!roll.members[nodes[i]])

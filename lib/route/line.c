@@ -27,12 +27,12 @@ struct forest line_paths(const struct map *map, uint32_t from, uint32_t to, size
 }
 
 /* When paths are lost, lines double up on those that are left, so that no connection breaks. */
-static struct plan plan_line(struct outlet *outlet)
+static struct seating plan_line(struct outlet *outlet)
 {
 	const struct line *line = CONTAINER_OF(outlet, struct line, outlet);
 	const struct map *map = maps_current(outlet->routes->maps);
 	uint32_t peer = topology_find_node(map->topology, line->peer);
-	struct plan plan = {0};
+	struct seating plan = {0};
 	size_t forwarded;
 
 	if (peer == TOPOLOGY_NONE || peer == map->self)
@@ -45,11 +45,11 @@ static struct plan plan_line(struct outlet *outlet)
 	for (size_t i = 0; i < paths.count && plan.count == 0; i++) {
 		struct tree *path = &paths.trees[(outlet->line.rank + i) % paths.count];
 
-		if (!plan_fits(map, path, outlet->line.mtu))
+		if (!seating_fits(map, path, outlet->line.mtu))
 			continue;
 		if (!line->ours)
-			plan_reverse_path(map->topology, path);
-		plan = plan_of_tree(map->topology, path, NULL);
+			seating_reverse_path(map->topology, path);
+		plan = seating_of_tree(map->topology, path, NULL);
 	}
 	forest_release(&paths);
 	return plan;

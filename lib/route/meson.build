@@ -3,7 +3,7 @@ engine_sources += files(
   'line.c',
   'outlet.c',
   'peers.c',
-  'plan.c',
   'route.c',
   'routes.c',
+  'seating.c',
 )

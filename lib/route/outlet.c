@@ -41,14 +41,14 @@ static void end_own_routes(struct outlet *outlet, const struct route *kept)
 static void replan(void *context)
 {
 	struct outlet *outlet = context;
-	struct plan plan = outlet->ops->plan(outlet);
+	struct seating plan = outlet->ops->plan(outlet);
 	struct route *route, *next, *same = NULL;
 
 	timer_cancel(&outlet->retry);
 	TAILQ_FOREACH_SAFE(route, &outlet->served_by, outlet_link, next) {
 		if (!route_is_root(route))
 			continue;
-		if (plan_equal(&route->setup.plan, &plan))
+		if (seating_equal(&route->setup.plan, &plan))
 			same = route;
 		else if (plan.count == 0 || !is_ready(route))
 			route_end(route, NULL);
@@ -56,7 +56,7 @@ static void replan(void *context)
 	if (same == NULL && plan.count > 0)
 		route_start(outlet, plan);
 	else
-		route_plan_release(&plan);
+		seating_release(&plan);
 }
 
 void outlet_want(struct outlet *outlet)

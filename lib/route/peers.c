@@ -116,9 +116,10 @@ static struct neighbour_link line_link(struct peers *peers, struct peer *peer, u
 
 	if (peer->lines == NULL)
 		peer->lines = NEW_ARRAY(struct line *, LINES_MAX);
-	if (peer->lines[rank] == NULL || !plan_fits(map, path, peer->lines[rank]->outlet.line.mtu))
+	if (peer->lines[rank] == NULL ||
+	    !seating_fits(map, path, peer->lines[rank]->outlet.line.mtu))
 		peer->lines[rank] = line_open(peers->routes, peer->neighbour.name,
-					      (struct line_terms){rank, plan_mtu(map, path, 1)});
+					      (struct line_terms){rank, seating_mtu(map, path, 1)});
 
 	const struct outlet *outlet = &peer->lines[rank]->outlet;
 

@@ -48,7 +48,7 @@ void route_end(struct route *route, const char *cause)
 		channel_close(route->backward);
 	TAILQ_REMOVE(&routes->all, route, link);
 	routes->route_count--;
-	route_plan_release(&route->setup.plan);
+	seating_release(&route->setup.plan);
 	secret_wipe(&route->setup.secret);
 	free(route->children);
 	free(route);
@@ -142,10 +142,10 @@ static bool lay_legs(struct route *route)
 	if (!route_is_root(route) && !lay_leg(&route->parent, stream_peer(route->parent.stream),
 					      seats[0].to_port, seats[0].from_port))
 		return false;
-	for (size_t i = 1; i < setup->plan.count; i = plan_skip(&setup->plan, i))
+	for (size_t i = 1; i < setup->plan.count; i = seating_skip(&setup->plan, i))
 		count++;
 	route->children = NEW_ARRAY(struct leg, count);
-	for (size_t i = 1; i < setup->plan.count; i = plan_skip(&setup->plan, i)) {
+	for (size_t i = 1; i < setup->plan.count; i = seating_skip(&setup->plan, i)) {
 		struct leg *leg = &route->children[route->child_count++];
 
 		*leg = (struct leg){.route = route,
@@ -222,7 +222,7 @@ static const char *take_seat(struct route *route)
 	return NULL;
 }
 
-void route_start(struct outlet *outlet, struct plan plan)
+void route_start(struct outlet *outlet, struct seating plan)
 {
 	struct routes *routes = outlet->routes;
 	struct route *route = route_new(routes);
@@ -274,7 +274,7 @@ static void on_parent_message(void *context, const uint8_t *data, size_t length)
 		return;
 	}
 	route->routes->counters[ROUTE_JOINED]++;
-	route_plan_release(&route->setup.plan);
+	seating_release(&route->setup.plan);
 	if (route->unready == 0)
 		become_ready(route);
 }

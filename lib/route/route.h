@@ -8,7 +8,7 @@
 #pragma once
 
 #include "forward/forward.h"
-#include "route/plan.h"
+#include "route/seating.h"
 
 struct routes;
 struct route_lanes;
@@ -42,7 +42,7 @@ struct route_report {
 	const char *parent;
 	const char **children;
 	size_t child_count;
-	const struct plan *plan; /* at the root */
+	const struct seating *plan; /* at the root */
 	uint64_t packets;
 	uint64_t bytes;
 	size_t queued_bytes;
@@ -76,8 +76,6 @@ void route_lanes_close(struct route_lanes *lanes);
 /* These two never change. The MTU is that of IP packets, less the label. */
 size_t route_lanes_count(const struct route_lanes *lanes);
 uint16_t route_lanes_mtu(const struct route_lanes *lanes);
-/* The hops to the farthest member, as last planned. */
-unsigned int route_lane_depth(const struct route_lanes *lanes, size_t lane);
 /* Of the slowest port on the first tree; 0 if none is known. */
 uint64_t route_lanes_rate_bps(const struct route_lanes *lanes);
 /* For net_send_udp(). What is sent while the lane is down is dropped. */

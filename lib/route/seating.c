@@ -1,4 +1,4 @@
-#include "route/plan.h"
+#include "route/seating.h"
 
 #include <stdio.h>
 
@@ -36,7 +36,7 @@ static struct place *lay_out(const struct topology *topology, const struct tree 
 	return places;
 }
 
-uint32_t *plan_preorder(const struct topology *topology, const struct tree *tree)
+uint32_t *seating_preorder(const struct topology *topology, const struct tree *tree)
 {
 	struct place *places = lay_out(topology, tree);
 	uint32_t *nodes = NEW_ARRAY(uint32_t, tree->hop_count + 1);
@@ -51,11 +51,11 @@ uint32_t *plan_preorder(const struct topology *topology, const struct tree *tree
 	return nodes;
 }
 
-struct plan plan_of_tree(const struct topology *topology, const struct tree *tree,
-			 const bool *members)
+struct seating seating_of_tree(const struct topology *topology, const struct tree *tree,
+			       const bool *members)
 {
 	struct place *places = lay_out(topology, tree);
-	struct plan plan = {NEW_ARRAY(struct seat, tree->hop_count + 1), tree->hop_count + 1};
+	struct seating plan = {NEW_ARRAY(struct seat, tree->hop_count + 1), tree->hop_count + 1};
 
 	snprintf(plan.seats[0].name, NODE_NAME_SIZE, "%s", topology->nodes[tree->root].name);
 	plan.seats[0].descendants = tree->hop_count;
@@ -73,7 +73,7 @@ struct plan plan_of_tree(const struct topology *topology, const struct tree *tre
 	return plan;
 }
 
-void plan_reverse_path(const struct topology *topology, struct tree *path)
+void seating_reverse_path(const struct topology *topology, struct tree *path)
 {
 	path->root = topology->ends[path->hops[path->hop_count - 1].to].node;
 	for (size_t i = 0, j = path->hop_count - 1; i < (path->hop_count + 1) / 2; i++, j--) {
@@ -94,7 +94,7 @@ static uint16_t tree_mtu(const struct map *map, const struct tree *tree)
 	return mtu;
 }
 
-uint16_t plan_mtu(const struct map *map, const struct tree *trees, size_t count)
+uint16_t seating_mtu(const struct map *map, const struct tree *trees, size_t count)
 {
 	uint16_t mtu = TRAIN_MAX_BYTES;
 
@@ -106,7 +106,7 @@ uint16_t plan_mtu(const struct map *map, const struct tree *trees, size_t count)
 	return mtu - LABEL_SIZE;
 }
 
-bool plan_fits(const struct map *map, const struct tree *tree, uint16_t mtu)
+bool seating_fits(const struct map *map, const struct tree *tree, uint16_t mtu)
 {
 	return mtu + LABEL_SIZE <= tree_mtu(map, tree);
 }
@@ -117,7 +117,7 @@ static bool seat_equal(const struct seat *a, const struct seat *b)
 	       a->from_port == b->from_port && a->to_port == b->to_port && a->member == b->member;
 }
 
-bool plan_equal(const struct plan *a, const struct plan *b)
+bool seating_equal(const struct seating *a, const struct seating *b)
 {
 	bool equal = a->count == b->count;
 
@@ -126,10 +126,10 @@ bool plan_equal(const struct plan *a, const struct plan *b)
 	return equal;
 }
 
-void route_plan_release(struct plan *plan)
+void seating_release(struct seating *plan)
 {
 	free(plan->seats);
-	*plan = (struct plan){0};
+	*plan = (struct seating){0};
 }
 
 void setup_encode(const struct setup *setup, size_t index, struct writer *writer)
@@ -144,8 +144,8 @@ void setup_encode(const struct setup *setup, size_t index, struct writer *writer
 	write_string(writer, setup->root);
 	write_u16(writer, setup->seat);
 	write_u16(writer, setup->seat + index);
-	write_u16(writer, plan_skip(&setup->plan, index) - index);
-	for (size_t i = index; i < plan_skip(&setup->plan, index); i++) {
+	write_u16(writer, seating_skip(&setup->plan, index) - index);
+	for (size_t i = index; i < seating_skip(&setup->plan, index); i++) {
 		const struct seat *seat = &setup->plan.seats[i];
 
 		write_string(writer, seat->name);
@@ -158,7 +158,7 @@ void setup_encode(const struct setup *setup, size_t index, struct writer *writer
 
 static bool decode_seats(struct reader *reader, struct setup *setup)
 {
-	struct plan *plan = &setup->plan;
+	struct seating *plan = &setup->plan;
 	bool valid = true;
 
 	for (size_t i = 0; i < plan->count; i++) {
@@ -169,12 +169,12 @@ static bool decode_seats(struct reader *reader, struct setup *setup)
 		seat->from_port = read_u8(reader);
 		seat->to_port = read_u8(reader);
 		seat->member = read_u8(reader) != 0;
-		valid &= plan_skip(plan, i) <= plan->count;
+		valid &= seating_skip(plan, i) <= plan->count;
 		if (setup->is_line)
-			valid &= plan_skip(plan, i) == plan->count &&
+			valid &= seating_skip(plan, i) == plan->count &&
 				 seat->member == (seat->descendants == 0);
 	}
-	return valid && reader_done(reader) && plan_skip(plan, 0) == plan->count;
+	return valid && reader_done(reader) && seating_skip(plan, 0) == plan->count;
 }
 
 bool setup_decode(struct reader reader, struct setup *setup)
@@ -198,9 +198,9 @@ bool setup_decode(struct reader reader, struct setup *setup)
 	    (setup->label | setup->endpoint_id) >> LABEL_BITS != 0 ||
 	    (setup->label & LABEL_BACKWARD) != 0)
 		return false;
-	setup->plan = (struct plan){NEW_ARRAY(struct seat, count), count};
+	setup->plan = (struct seating){NEW_ARRAY(struct seat, count), count};
 	if (decode_seats(&reader, setup))
 		return true;
-	route_plan_release(&setup->plan);
+	seating_release(&setup->plan);
 	return false;
 }

@@ -17,7 +17,7 @@ struct seat {
 };
 
 /* A tree in preorder, or the part of one that hangs from the first seat. Empty when zeroed. */
-struct plan {
+struct seating {
 	struct seat *seats;
 	size_t count;
 };
@@ -37,27 +37,27 @@ struct setup {
 	char root[NODE_NAME_SIZE];
 	uint16_t parent_seat;
 	uint16_t seat; /* the number of the plan's first, on the whole route */
-	struct plan plan;
+	struct seating plan;
 };
 
 /* The tree's nodes, the root first, each before those that hang from it. Free it. */
-uint32_t *plan_preorder(const struct topology *topology, const struct tree *tree);
+uint32_t *seating_preorder(const struct topology *topology, const struct tree *tree);
 /* `members` has a flag for each node of the map. With NULL, the members are the leaves. */
-struct plan plan_of_tree(const struct topology *topology, const struct tree *tree,
-			 const bool *members);
+struct seating seating_of_tree(const struct topology *topology, const struct tree *tree,
+			       const bool *members);
 /* Turns a path round, so that its leaf is its root. */
-void plan_reverse_path(const struct topology *topology, struct tree *path);
+void seating_reverse_path(const struct topology *topology, struct tree *path);
 /*
  * The MTU, less the label, that holds on these trees and on any that a repair may make of the map's
  * cables.
  */
-uint16_t plan_mtu(const struct map *map, const struct tree *trees, size_t count);
-bool plan_fits(const struct map *map, const struct tree *tree, uint16_t mtu);
-bool plan_equal(const struct plan *a, const struct plan *b);
-void route_plan_release(struct plan *plan);
+uint16_t seating_mtu(const struct map *map, const struct tree *trees, size_t count);
+bool seating_fits(const struct map *map, const struct tree *tree, uint16_t mtu);
+bool seating_equal(const struct seating *a, const struct seating *b);
+void seating_release(struct seating *plan);
 
 /* The index of the next seat that doesn't hang from this one. */
-static inline size_t plan_skip(const struct plan *plan, size_t index)
+static inline size_t seating_skip(const struct seating *plan, size_t index)
 {
 	return index + 1 + plan->seats[index].descendants;
 }
