@@ -201,17 +201,19 @@ def test_an_interface_goes_down_is_deleted_and_returns(testnet, driver):
     def await_link(state):
         wait_until(lambda: n2.json("show", "ports")["ports"][0]["link"] == state, state)
 
+    def multicast_packets():
+        stages = n2.json("show", "pipeline")["lcores"][0]["stages"]
+        return next(stage["packets"] for stage in stages if stage["name"] == "cast")
+
     def cast_arrives(seed):
         await_link("up")
         for node in n2, n1:
             node.run("wait", "nodes", 3, "--timeout", "20s")
         source = write_random(cluster.folder / "file", 1_000_000, seed)
-        before = n2.json("show", "pipeline")["lcores"][0]["stages"]
+        before = multicast_packets()
         n1.run("cast", source)
         assert digest(n2.inbox / "file") == digest(source)
-        after = n2.json("show", "pipeline")["lcores"][0]["stages"]
-        multicast = (b["packets"] - a["packets"] for a, b in zip(before, after) if a["name"] == "cast")
-        assert next(multicast) > 500
+        assert multicast_packets() > before + 500
 
     net.run(2, "ip", "link", "set", "eth0", "down")
     await_link("down")

@@ -153,20 +153,18 @@ def test_a_hundred_reloads_during_a_cast_leak_nothing(cluster):
     cluster.start()
     source, cast = start_slow_cast(cluster, n1, n2, 4)
 
-    def sockets():
-        """Connections to the control socket come and go, and only root may look."""
+    def tcp_sockets():
         table = Path(f"/proc/{n2.pid}/net/tcp").read_text()
-        listening = {f"socket:[{line.split()[9]}]" for line in table.splitlines()[1:]}
-        count = 0
-        for link in Path(f"/proc/{n2.pid}/fd").iterdir() if os.geteuid() == 0 else ():
-            count += os.path.realpath(link).rpartition("/")[2] in listening
-        return count
+        names = {f"socket:[{line.split()[9]}]" for line in table.splitlines()[1:]}
+        links = Path(f"/proc/{n2.pid}/fd").iterdir()
+        return sum(os.path.basename(os.path.realpath(link)) in names for link in links)
 
-    before = sockets()
     for round in range(100):
         edit(n2, f"mode = 0{0o600 + round:o}", f"mode = 0{0o601 + round:o}")
         n1.daemon.send_signal(signal.SIGHUP)
         assert n2.json("reload")["changes"] == ["[inbox] mode changed"]
-    assert sockets() == before
+    # Only root may look at the descriptors of a process that dumps no core.
+    if os.geteuid() == 0:
+        assert tcp_sockets() == 1
     assert cast.wait(60) == 0
     assert digest(n2.inbox / "slow") == digest(source)
