@@ -11,8 +11,8 @@
 #include "schedule/scout.h"
 #include "schedule/synthesis.h"
 
-/* Arcs, senders and messages looked at: about 30 ms. */
-#define SEARCH_WORK 4000000
+/* Arcs, senders and messages looked at: about 25 ms. */
+#define SEARCH_WORK 3000000
 /* Routers whose glow is raised in the time of one such look. */
 #define GLOWS_PER_WORK 8
 /* Senders compared for one message. A switch offers hundreds, which are all alike. */

@@ -10,9 +10,9 @@
 #include "schedule/packing.h"
 #include "schedule/synthesis.h"
 
-/* Struts priced, a block of steps at a time: about 35 ms. Larger jobs get more, in proportion. */
+/* Struts priced, a block of steps at a time: about 25 ms. Larger jobs get more, in proportion. */
 #define SEARCH_WORK 8000000
-#define WORK_PER_MESSAGE 1500
+#define WORK_PER_MESSAGE 700
 /* What a move costs beside its pricing, in the same unit. */
 #define MOVE_WORK 60
 /* 32 MB of cells. Past that, the search could move too few messages to matter. */

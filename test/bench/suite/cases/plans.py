@@ -71,7 +71,8 @@ def slim(_: Options) -> Iterator[Row]:
 
 def fat(_: Options) -> Iterator[Row]:
     for seats, operation in itertools.product((2, 4), OPERATIONS):
-        yield from judge(f"{operation}, M = {seats}", spidergons(operation, fat=seats), *step_or(10))
+        requests = spidergons(operation, fat=seats)
+        yield from judge(f"{operation}, M = {seats}", requests, *step_or(10))
 
 
 def write_random_graph(folder: Path, nodes: int, degree: int) -> Path:
@@ -105,10 +106,9 @@ def graphs(_: Options) -> Iterator[Row]:
 
 
 def timing(options: Options) -> Iterator[Row]:
-    for limit, shapes in (
-        (0.1, ("spidergon:62", "spidergon:64", "spidergon:14 --fat 4", "mesh:7x9", "torus:8x8")),
-        (2, ("spidergon:254", "spidergon:256", "spidergon:62 --fat 4", "mesh:16x16", "torus:16x16")),
-    ):
+    small = "spidergon:62", "spidergon:64", "spidergon:14 --fat 4", "mesh:7x9", "torus:8x8"
+    large = "spidergon:254", "spidergon:256", "spidergon:62 --fat 4", "mesh:16x16", "torus:16x16"
+    for limit, shapes in (0.1, small), (2.0, large):
         for operation in (*OPERATIONS, "allreduce"):
             seconds, words = max(
                 (statistics.median(run_plan(words)[1] for _ in range(options.runs)), words)
