@@ -28,9 +28,15 @@ static struct ethdev_port *self_of(struct port *port)
 	return CONTAINER_OF(port, struct ethdev_port, port);
 }
 
+static unsigned int ethdev_receive_bare(struct port *port, struct rte_mbuf **frames,
+					unsigned int count)
+{
+	return rte_eth_rx_burst(self_of(port)->device.id, 0, frames, count);
+}
+
 static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **frames, unsigned int count)
 {
-	unsigned int received = rte_eth_rx_burst(self_of(port)->device.id, 0, frames, count);
+	unsigned int received = ethdev_receive_bare(port, frames, count);
 
 	for (unsigned int i = 0; i < received; i++) {
 		uint64_t flags = frames[i]->ol_flags;
@@ -226,6 +232,7 @@ static void ethdev_close(struct port *port)
 static const struct port_driver ethdev_driver = {
 	.name = "ethdev",
 	.receive = ethdev_receive,
+	.receive_bare = ethdev_receive_bare,
 	.send = ethdev_send,
 	.join = ethdev_join,
 	.leave = ethdev_leave,

@@ -144,22 +144,37 @@ static void pass_on(struct trial_stream *stream, struct rte_mbuf **frames, unsig
 		send_from_kernel(stream, frames[i]);
 }
 
+static unsigned int relay_burst(struct trial_stream *stream)
+{
+	unsigned int sent;
+	unsigned int count = net_relay_frames(stream->net, stream->from, stream->to, &sent);
+
+	stream->sent += sent;
+	stream->dropped += count - sent;
+	return count;
+}
+
+static unsigned int handle_burst(struct trial_stream *stream)
+{
+	struct rte_mbuf *frames[BURST];
+	unsigned int count = net_receive_frames(stream->net, stream->from, frames, BURST);
+
+	if (count > 0 && (stream->mode == TRIAL_IO || stream->mode == TRIAL_MAC))
+		pass_on(stream, frames, count);
+	else
+		rte_pktmbuf_free_bulk(frames, count);
+	return count;
+}
+
 static unsigned int poll_port(struct borrower *borrower)
 {
 	struct trial_stream *stream = CONTAINER_OF(borrower, struct trial_stream, borrower);
-	struct rte_mbuf *frames[BURST];
+	bool untouched = stream->mode == TRIAL_IO && !stream->from_kernel;
 	unsigned int total = 0;
 
-	for (unsigned int i = 0; i < BURSTS_PER_TURN; i++) {
-		unsigned int count = net_receive_frames(stream->net, stream->from, frames, BURST);
-
-		if (count == 0)
-			break;
+	for (unsigned int i = 0, count = 1; i < BURSTS_PER_TURN && count > 0; i++) {
+		count = untouched ? relay_burst(stream) : handle_burst(stream);
 		total += count;
-		if (stream->mode == TRIAL_IO || stream->mode == TRIAL_MAC)
-			pass_on(stream, frames, count);
-		else
-			rte_pktmbuf_free_bulk(frames, count);
 	}
 	stream->received += total;
 	return total;

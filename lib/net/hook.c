@@ -37,6 +37,7 @@ static uint64_t total_length(struct rte_mbuf *const *frames, unsigned int count)
 {
 	uint64_t length = 0;
 
+#pragma GCC unroll 4
 	for (unsigned int i = 0; i < count; i++)
 		length += frames[i]->pkt_len;
 	return length;
@@ -54,23 +55,47 @@ unsigned int net_receive_frames(struct net *net, unsigned int port, struct rte_m
 	return count;
 }
 
-unsigned int net_send_frames(struct net *net, unsigned int port, struct rte_mbuf **frames,
-			     unsigned int count)
+static unsigned int send_or_drop(struct net *net, unsigned int port, struct rte_mbuf **frames,
+				 unsigned int count, uint64_t length)
 {
 	struct queue *queue = &net->queues[port];
 
 	hook_show(net, port, true, frames, count);
-	queue->statistics.tx_bytes += total_length(frames, count);
 
 	unsigned int sent = queue->port->driver->send(queue->port, net->lcore, frames, count);
 
 	queue->statistics.tx_packets += sent;
+	queue->statistics.tx_bytes += length - total_length(frames + sent, count - sent);
 	if (unlikely(sent < count)) {
-		queue->statistics.tx_bytes -= total_length(frames + sent, count - sent);
 		queue->statistics.tx_dropped += count - sent;
 		rte_pktmbuf_free_bulk(frames + sent, count - sent);
 	}
 	return sent;
+}
+
+unsigned int net_send_frames(struct net *net, unsigned int port, struct rte_mbuf **frames,
+			     unsigned int count)
+{
+	return send_or_drop(net, port, frames, count, total_length(frames, count));
+}
+
+unsigned int net_relay_frames(struct net *net, unsigned int from, unsigned int to,
+			      unsigned int *sent)
+{
+	struct queue *in = &net->queues[from];
+	const struct port_driver *driver = in->port->driver;
+	bool bare = driver->receive_bare != NULL && driver == net->queues[to].port->driver &&
+		    LIST_EMPTY(&net->taps);
+	struct rte_mbuf *frames[NET_BURST];
+	unsigned int count =
+		(bare ? driver->receive_bare : driver->receive)(in->port, frames, NET_BURST);
+	uint64_t length = total_length(frames, count);
+
+	in->statistics.rx_packets += count;
+	in->statistics.rx_bytes += length;
+	hook_show(net, from, false, frames, count);
+	*sent = count > 0 ? send_or_drop(net, to, frames, count, length) : 0;
+	return count;
 }
 
 unsigned int hook_poll_stopped(struct net *net, unsigned int port)

@@ -33,3 +33,6 @@ unsigned int net_receive_frames(struct net *net, unsigned int port, struct rte_m
 /* Takes over all the frames, and drops those that the port leaves. Returns how many it sent. */
 unsigned int net_send_frames(struct net *net, unsigned int port, struct rte_mbuf **frames,
 			     unsigned int count);
+/* Both of those for one burst, with a third of the work per frame. Returns how many came. */
+unsigned int net_relay_frames(struct net *net, unsigned int from, unsigned int to,
+			      unsigned int *sent);

@@ -40,6 +40,9 @@ struct port;
 struct port_driver {
 	const char *name;
 	unsigned int (*receive)(struct port *port, struct rte_mbuf **frames, unsigned int count);
+	/* Optional. With the flags as the device left them: only good for this driver's `send`. */
+	unsigned int (*receive_bare)(struct port *port, struct rte_mbuf **frames,
+				     unsigned int count);
 	/* Takes the first frames and returns how many; the caller may offer the rest later. */
 	unsigned int (*send)(struct port *port, unsigned int queue, struct rte_mbuf **frames,
 			     unsigned int count);

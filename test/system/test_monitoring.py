@@ -85,6 +85,26 @@ def test_a_captured_cast_is_cut_into_packets_that_the_dissector_reads(cluster):
     assert {p["weft.cast.block"] for p in dissect(lane, cluster.udp_port, "weft.cast.block")} == {"7"}
 
 
+@needs_tshark
+def test_the_dissector_reads_labels_and_credit_at_a_forwarder(testnet, tmp_path):
+    (tmp_path / "cables").write_text("1 2\n2 3\n")
+    cluster = testnet(3, "--cables", tmp_path / "cables")
+    n1, n2, n3 = (cluster.add(ports=ports) for ports in (["eth0"], ["eth0", "eth1"], ["eth0"]))
+    cluster.start()
+    capture = begin_capture(n2, tmp_path / "seen", "udp[9] >= 4")
+    n1.run("copy", write_random(tmp_path / "file", MB // 4), "n3:")
+    end_capture(capture)
+    fields = "weft.kind weft.label weft.label.back weft.credit.total tcp.len frame.interface_name"
+    packets = dissect(tmp_path / "seen", cluster.udp_port, *fields.split())
+    routed = [packet for packet in packets if packet["weft.kind"] == "4,1"]
+    credit = [packet for packet in packets if packet["weft.kind"] == "5"]
+    for port in "p0", "p1":
+        assert sum(int(p["tcp.len"]) for p in routed if p["frame.interface_name"] == port) > MB // 4
+    assert len({packet["weft.label.back"] for packet in routed}) == 2
+    assert {p["weft.label"] for p in credit} & {p["weft.label"] for p in routed}
+    assert MB // 8 < max(int(packet["weft.credit.total"]) for packet in credit) < 64 * MB
+
+
 def test_a_capture_that_is_not_read_drops_and_counts_and_the_copy_goes_on(cluster):
     n1, n2 = cluster.start(2)
     capture = begin_capture(n1, os.devnull)
