@@ -68,7 +68,7 @@ def main() -> int:
     chosen = [case for case in known if any(fnmatch(case.name, p) for p in arguments.cases)]
     if arguments.list:
         for case in chosen:
-            print(f"{case.name:24}{case.about}")
+            print(f"{case.name:26}{case.about}")
         return 0
 
     peers = None if arguments.peers is None else arguments.peers.split(",")

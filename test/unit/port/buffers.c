@@ -281,9 +281,10 @@ int main(void)
 	char no_huge[] = "--no-huge";
 	struct error error;
 
-	if (!eal_start(
-		    &(struct eal_config){SMALL_BYTES + LARGE_BYTES, false, (char *[]){no_huge}, 1},
-		    &error))
+	if (!eal_start(&(struct eal_config){.pool_bytes = SMALL_BYTES + LARGE_BYTES,
+					    .arguments = (char *[]){no_huge},
+					    .argument_count = 1},
+		       &error))
 		fail_msg("%s", error.text);
 
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
