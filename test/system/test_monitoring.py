@@ -30,10 +30,10 @@ def end_capture(capture):
     return json.loads(printed)
 
 
-def dissect(path, udp_port, *fields):
+def dissect(path, *fields):
     """A dict for each packet."""
     command = ["tshark", "-nr", "-", "-X", f"lua_script:{ROOT}/share/weft.lua", "-Tfields"]
-    command += ["-d", f"udp.port=={udp_port},weft"]
+    command += ["-d", "udp.port==1-65535,weft"]  # nodes on one host take ports at random
     for protocol in "ip", "udp":
         command += ["-o", f"{protocol}.check_checksum:TRUE"]
     fields = (*fields, "_ws.lua.error", "weft.short", "weft.unknown")
@@ -63,7 +63,7 @@ def test_a_captured_cast_is_cut_into_packets_that_the_dissector_reads(cluster):
     fields = "frame.len frame.time_epoch frame.interface_name frame.packet_flags_direction"
     fields += " ip.checksum.status udp.checksum.status tcp.len weft.kind weft.cast.block"
     fields += " weft.cast.id weft.ack.id weft.hello.incarnation weft.tag"
-    packets = dissect(whole, cluster.udp_port, *fields.split())
+    packets = dissect(whole, *fields.split())
     assert len(packets) == results[0]["packets"]
     assert max(int(packet["frame.len"]) for packet in packets) <= 1514
     assert abs(float(packets[0]["frame.time_epoch"]) - began) < 30
@@ -81,8 +81,8 @@ def test_a_captured_cast_is_cut_into_packets_that_the_dissector_reads(cluster):
     (cast,), (acknowledged,) = values("weft.cast.id", "2"), values("weft.ack.id", "3")
     assert int(acknowledged, 0) & 0xFFF == int(cast, 0)
 
-    assert {p["frame.cap_len"] for p in dissect(short, cluster.udp_port, "frame.cap_len")} >= {"80"}
-    assert {p["weft.cast.block"] for p in dissect(lane, cluster.udp_port, "weft.cast.block")} == {"7"}
+    assert {p["frame.cap_len"] for p in dissect(short, "frame.cap_len")} >= {"80"}
+    assert {p["weft.cast.block"] for p in dissect(lane, "weft.cast.block")} == {"7"}
 
 
 @needs_tshark
@@ -95,7 +95,7 @@ def test_the_dissector_reads_labels_and_credit_at_a_forwarder(testnet, tmp_path)
     n1.run("copy", write_random(tmp_path / "file", MB // 4), "n3:")
     end_capture(capture)
     fields = "weft.kind weft.label weft.label.back weft.credit.total tcp.len frame.interface_name"
-    packets = dissect(tmp_path / "seen", cluster.udp_port, *fields.split())
+    packets = dissect(tmp_path / "seen", *fields.split())
     routed = [packet for packet in packets if packet["weft.kind"] == "4,1"]
     credit = [packet for packet in packets if packet["weft.kind"] == "5"]
     for port in "p0", "p1":

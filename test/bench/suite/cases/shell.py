@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from rig import Cluster, Failure, Testnet, wait_until
@@ -17,6 +18,8 @@ COMMANDS = 100
 IDLE_SECONDS = 0.3
 PINGS = 5
 FORWARD_SECONDS = 0.5
+
+Rate = Callable[[], float]
 
 
 def show_ports(_: Options) -> Iterator[Row]:
@@ -83,7 +86,7 @@ class Testpmd:
 
 
 @contextmanager
-def forwarder(name: str, cluster: Cluster, devices: list[str], cpu: int) -> Iterator[Callable[[], float]]:
+def forwarder(name: str, cluster: Cluster, devices: list[str], cpu: int) -> Iterator[Rate]:
     """Forwards between the devices meanwhile. Yields what measures the packets that it sends."""
     if name == "testpmd":
         with Testpmd(devices, cpu, cluster.folder) as testpmd:
@@ -94,12 +97,14 @@ def forwarder(name: str, cluster: Cluster, devices: list[str], cpu: int) -> Iter
     node.start()
     node.run("-e", "port stop all; set fwd io 0 1; start")
     interval = f"{FORWARD_SECONDS}s"
-    yield lambda: sum(port["tx_pps"] for port in node.json("top", "--interval", interval)["ports"])
+    top = partial(node.json, "top", "--interval", interval)
+    yield lambda: sum(float(port["tx_pps"]) for port in top()["ports"])
 
 
 def null_rate(name: str, cpus: list[int]) -> float:
     """Devices that cost next to nothing, so all that shows is the forwarder's own work."""
-    with Cluster() as cluster, forwarder(name, cluster, ["net_null0", "net_null1"], cpus[1]) as rate:
+    devices = ["net_null0", "net_null1"]
+    with Cluster() as cluster, forwarder(name, cluster, devices, cpus[1]) as rate:
         return rate()
 
 
@@ -112,9 +117,10 @@ def memif_rate(name: str, cpus: list[int]) -> float:
             for role in ("server", "client")
         )
         with Testpmd(near, cpus[0], cluster.folder) as tester:
-            tester.tell("show port summary all", "net_memif1")
+            summary = partial(tester.tell, "show port summary all", "net_memif1")
+            summary()
             with forwarder(name, cluster, far, cpus[1]) as rate:
-                wait_until(lambda: "down" not in tester.tell("show port summary all", "net_memif1"), "memif")
+                wait_until(lambda: "down" not in summary(), "the memif links")
                 tester.tell("start tx_first 8", "io packet forwarding")
                 return rate()
 
@@ -126,7 +132,8 @@ def forwarding(options: Options) -> Iterator[Row]:
     for device, measure in ("net_null", null_rate), ("net_memif", memif_rate):
         rates = [(measure("weft", cpus), measure("testpmd", cpus)) for _ in range(options.runs)]
         ours, theirs = (statistics.median(column) / 1e6 for column in zip(*rates))
-        yield Row(f"{device}: {ours:.3g} Mpps", f"testpmd {theirs:.3g}", ours / theirs, at_least=0.9)
+        figures = f"{device}: {ours:.3g} Mpps", f"testpmd {theirs:.3g} Mpps"
+        yield Row(*figures, ours / theirs, at_least=0.9)
 
 
 CASES = [
