@@ -11,7 +11,7 @@
 static struct {
 	const char *answer; /* JSON; NULL to be interrupted instead */
 	unsigned int calls;
-	char out[4096];
+	char out[16384];
 	char err[4096];
 } rig;
 
@@ -124,7 +124,8 @@ static void every_command_has_help_that_fits_a_terminal(void **state UNUSED)
 	for (size_t i = 0; i < COMMAND_COUNT; i++) {
 		char *command = string_format("%s --help", command_table[i].name);
 
-		assert_int_equal(run(command, "{}"), EXIT_WORKED);
+		if (run(command, "{}") != EXIT_WORKED)
+			fail_msg("%s: %s", command, rig.err);
 		assert_memory_equal(rig.out, "usage: ", strlen("usage: "));
 		for (const char *line = rig.out; *line != '\0'; line = strchr(line, '\n') + 1)
 			assert_in_range(strcspn(line, "\n"), 0, 80);
