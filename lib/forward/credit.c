@@ -9,6 +9,8 @@
 #define STANDING_CREDIT ((uint64_t)8 * PACKET_COST)
 /* A window takes this share of what is free, which leaves some for every newcomer. */
 #define WINDOW_DIVISOR 4
+/* But no more than its route spends in this time, which is longer than a busy hop's round trip. */
+#define DEMAND_NS (40 * MILLISECOND_NS)
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (16 * MILLISECOND_NS)
 #define IDLE_NS (50 * MILLISECOND_NS)
@@ -114,12 +116,12 @@ static void take_limit(struct branch *branch, uint64_t limit)
 
 /* ---- The next node ---- */
 
-static void set_window(struct channel *channel, bool wanted)
+static void set_window(struct channel *channel, size_t wanted)
 {
 	struct forwarder *forwarder = channel->forwarder;
 
 	forwarder->unreserved += channel->window;
-	channel->window = wanted ? MIN(forwarder->unreserved / WINDOW_DIVISOR, WINDOW_MAX) : 0;
+	channel->window = MIN(forwarder->unreserved / WINDOW_DIVISOR, wanted);
 	forwarder->unreserved -= channel->window;
 }
 
@@ -135,11 +137,25 @@ void credit_grant(struct channel *channel)
 		    channel->upstream_spent + MAX(channel->window - queued, 1));
 }
 
+/* So that the many routes that carry only feedback leave the buffers to those that need them. */
+static void measure_demand(struct channel *channel, uint64_t spent)
+{
+	uint64_t now_ns = loop_now_ns(net_loop(channel->forwarder->net));
+	uint64_t since_ns = CLAMP(now_ns - channel->reported_ns, 1, DEMAND_NS);
+	uint64_t more = MIN(spent - channel->upstream_spent, WINDOW_MAX);
+
+	if (more == 0)
+		return;
+	channel->demand = CLAMP(more * DEMAND_NS / since_ns, STANDING_CREDIT, WINDOW_MAX);
+	channel->reported_ns = now_ns;
+	channel->upstream_spent = spent;
+}
+
 static void take_report(struct channel *channel, const struct credit_datagram *credit)
 {
-	channel->upstream_spent = rte_be_to_cpu_64(credit->total);
+	measure_demand(channel, rte_be_to_cpu_64(credit->total));
 	channel->owes_limit = credit->type == CREDIT_SPENT;
-	set_window(channel, channel->owes_limit);
+	set_window(channel, channel->owes_limit ? channel->demand : 0);
 	if (channel->owes_limit)
 		credit_grant(channel);
 }
@@ -225,7 +241,7 @@ void credit_release(struct channel *channel)
 {
 	for (size_t i = 0; i < channel->branch_count; i++)
 		timer_cancel(&channel->branches[i].timer);
-	set_window(channel, false);
+	set_window(channel, 0);
 	if (channel->key != NULL)
 		aead_free(channel->key);
 	secret_wipe(&channel->secret);

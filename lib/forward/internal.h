@@ -101,6 +101,8 @@ struct channel {
 	uint64_t nonce;
 	uint64_t heard; /* the nonce of upstream's newest report */
 	uint64_t upstream_spent;
+	uint64_t reported_ns;
+	size_t demand;
 	size_t window;
 	bool owes_limit;
 
