@@ -153,9 +153,11 @@ static uint64_t forwarded_bytes(const struct congestion *congestion)
 	return congestion->forwarders * MIN(forwarded_burst(congestion), TRAIN_BYTES);
 }
 
+/* Twice their time, since short and long trains mix, and acknowledgements are forwarded too. */
 static double forwarding_ns(const struct congestion *congestion)
 {
-	return congestion->rate > 0 ? (double)forwarded_bytes(congestion) / congestion->rate : 0;
+	return congestion->rate > 0 ? 2 * (double)forwarded_bytes(congestion) / congestion->rate
+				    : 0;
 }
 
 uint64_t congestion_window(const struct congestion *congestion)

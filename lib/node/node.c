@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "discovery/discovery.h"
+#include "forward/static_tree.h"
 #include "inspect/trial.h"
 #include "net/hello.h"
 #include "net/stack.h"
@@ -144,6 +145,31 @@ static bool open_tunnels(struct node *node, const struct node_setup *setup, stru
 	return node->entrances != NULL;
 }
 
+static bool plant_trees(struct node *node, struct error *error)
+{
+	const struct pipeline *pipeline = node->pipeline;
+
+	node->trees = NEW_ARRAY(struct static_tree *, pipeline->tree_count);
+	for (; node->tree_count < pipeline->tree_count; node->tree_count++) {
+		const struct pipeline_tree *tree = &pipeline->trees[node->tree_count];
+		const struct static_tree_config config = {
+			.feed = {.port = tree->from,
+				 .udp_port = tree->group.port,
+				 .address = tree->group.address},
+			.to = tree->to,
+		};
+		unsigned int owner = node->owner_count - 1;
+
+		while (owner > 0 && !pipeline->lcores[owner].receives[tree->from])
+			owner--;
+		node->trees[node->tree_count] =
+			static_tree_new(node->lcores[owner].forwarder, &config, error);
+		if (node->trees[node->tree_count] == NULL)
+			return pipeline_blame(pipeline, &tree->section, "from", error);
+	}
+	return true;
+}
+
 static void accept_second_key(struct node *node, const struct node_setup *setup)
 {
 	struct keyring keys = {setup->key, *setup->second_key, .has_second = true};
@@ -257,7 +283,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	};
 
 	node->roster = roster_new(&roster, error);
-	if (node->roster != NULL && open_tunnels(node, setup, error))
+	if (node->roster != NULL && open_tunnels(node, setup, error) && plant_trees(node, error))
 		return node;
 	node_free(node);
 	return NULL;
@@ -270,6 +296,9 @@ void node_free(struct node *node)
 	state->drain(state->drain_context);
 	if (node->roster != NULL)
 		roster_free(node->roster);
+	for (size_t i = 0; i < node->tree_count; i++)
+		static_tree_free(node->trees[i]);
+	free(node->trees);
 	trial_free(node->trial);
 	discovery_free(node->discovery);
 	hellos_free(node->hellos);

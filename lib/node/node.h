@@ -71,6 +71,8 @@ struct node {
 	struct hellos *hellos; /* these three belong to lcore 0 */
 	struct discovery *discovery;
 	struct roster *roster;
+	struct static_tree **trees; /* each on the owner nearest to its port */
+	size_t tree_count;
 	struct entrances *entrances; /* these two are NULL in simulated time */
 	struct reloader *reloader;
 };

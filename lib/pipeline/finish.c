@@ -121,5 +121,8 @@ bool pipeline_finish(struct pipeline *pipeline, struct error *error)
 	for (size_t i = 0; i < pipeline->tunnel_count; i++)
 		if (!finish_tunnel(pipeline, &pipeline->tunnels[i], error))
 			return false;
+	for (size_t i = 0; i < pipeline->tree_count; i++)
+		if (!tree_finish(pipeline, &pipeline->trees[i], error))
+			return false;
 	return lcores_plan(pipeline, error);
 }

@@ -90,6 +90,15 @@ static const struct key service_keys[] = {
 	 .help = "the TCP address that other nodes' tunnels may reach"},
 };
 
+static const struct key tree_keys[] = {
+	{"group", &value_multicast, FIELD(tree, group), .required = true,
+	 .help = "the multicast group and UDP port of a feed to repeat"},
+	{"from", &value_port, FIELD(tree, from_name), .required = true,
+	 .help = "the port that it arrives on"},
+	{"to", &value_words, FIELD(tree, to_names), .required = true,
+	 .help = "the ports that repeat it"},
+};
+
 static const struct key tunnel_keys[] = {
 	{"listen", &value_loopback, FIELD(tunnel, listen), .required = true,
 	 .help = "where programs on this host connect; a loopback address"},
@@ -128,6 +137,7 @@ const struct section_kind section_kinds[SECTION_KINDS] = {
 			   .most = PIPELINE_SECTIONS_MAX},
 	[SECTION_SERVICE] = {LIST(service), .live = true, .label = "NAME",
 			     .most = PIPELINE_SECTIONS_MAX},
+	[SECTION_TREE] = {LIST(tree), .label = "NAME", .most = PIPELINE_SECTIONS_MAX},
 	[SECTION_TUNNEL] = {LIST(tunnel), .live = true, .label = "NAME",
 			    .most = PIPELINE_SECTIONS_MAX},
 };

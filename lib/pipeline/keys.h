@@ -57,6 +57,7 @@ enum {
 	SECTION_IWARP,
 	SECTION_SERVICE,
 	SECTION_TUNNEL,
+	SECTION_TREE,
 	SECTION_METRICS,
 	SECTION_KINDS,
 };
@@ -67,12 +68,16 @@ extern const struct value_type value_text, value_name, value_path, value_count, 
 	value_choice, value_choices, value_switch, value_mode, value_words, value_cpus,
 	value_address, value_listener, value_subnet, value_socket, value_loopback, value_peers;
 
-extern const struct value_type value_group;
+extern const struct value_type value_group, value_multicast, value_port;
 
 /* Of two fields that the key has filled. */
 bool value_equal(const struct key *key, const void *one, const void *other);
 /* Checks the [lcore] sections, or makes lcores without any. */
 bool lcores_plan(struct pipeline *pipeline, struct error *error);
+/* Finds a port by its name, with an error that offers a near one. */
+bool port_lookup(const struct pipeline *pipeline, const char *name, size_t *index,
+		 struct error *error);
+bool tree_finish(const struct pipeline *pipeline, struct pipeline_tree *tree, struct error *error);
 
 size_t section_count(const struct pipeline *pipeline, const struct section_kind *kind);
 struct section *section_at(const struct pipeline *pipeline, const struct section_kind *kind,

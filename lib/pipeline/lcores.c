@@ -10,23 +10,30 @@
 /* The kernel's side of the ports and the disk threads need the other. */
 #define CPUS_PER_LCORE 2
 
+bool port_lookup(const struct pipeline *pipeline, const char *name, size_t *index,
+		 struct error *error)
+{
+	const struct section *port = section_find(pipeline, &section_kinds[SECTION_PORT], name);
+	const char *names[PORTS_MAX];
+
+	if (port != NULL) {
+		*index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
+		return true;
+	}
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		names[i] = pipeline->ports[i].section.name;
+	return error_unknown(error, "port", name, names, pipeline->port_count);
+}
+
 static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore, bool *claimed,
 			struct error *error)
 {
-	const char *names[PORTS_MAX];
-
-	for (size_t i = 0; i < pipeline->port_count; i++)
-		names[i] = pipeline->ports[i].section.name;
 	for (size_t i = 0; i < lcore->port_names.count; i++) {
 		const char *name = lcore->port_names.words[i];
-		const struct section *port =
-			section_find(pipeline, &section_kinds[SECTION_PORT], name);
+		size_t index = 0;
 
-		if (port == NULL)
-			return error_unknown(error, "port", name, names, pipeline->port_count);
-
-		size_t index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
-
+		if (!port_lookup(pipeline, name, &index, error))
+			return false;
 		if (claimed[index])
 			return error_set(error,
 					 "port \"%s\" is named twice; one lcore receives "

@@ -8,5 +8,6 @@ core_sources += files(
   'pipeline.c',
   'reference.c',
   'summary.c',
+  'trees.c',
   'value.c',
 )

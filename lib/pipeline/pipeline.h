@@ -16,7 +16,7 @@
 
 #define PIPELINE_VERSION 1
 #define PIPELINE_PEERS_MAX 64
-#define PIPELINE_SECTIONS_MAX 256 /* of each of [iwarp], [service] and [tunnel] */
+#define PIPELINE_SECTIONS_MAX 256 /* of each of [iwarp], [service], [tunnel] and [tree] */
 
 struct word_list {
 	char **words;
@@ -133,6 +133,15 @@ struct pipeline_service {
 	struct socket_address connect;
 };
 
+struct pipeline_tree {
+	struct section section;
+	struct socket_address group;
+	char *from_name;
+	struct word_list to_names;
+	size_t from;
+	bool to[PORTS_MAX];
+};
+
 struct pipeline_tunnel {
 	struct section section;
 	struct socket_address listen;
@@ -163,6 +172,8 @@ struct pipeline {
 	size_t service_count;
 	struct pipeline_tunnel *tunnels;
 	size_t tunnel_count;
+	struct pipeline_tree *trees;
+	size_t tree_count;
 };
 
 /* A host and a port, as in 10.0.0.1:7174. */

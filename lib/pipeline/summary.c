@@ -114,6 +114,10 @@ void pipeline_print(const struct pipeline *pipeline, FILE *out)
 		fprintf(out, "iwarp    %s: rping on %s%s\n", iwarp->section.name,
 			format_socket(&iwarp->listen).text, iwarp->markers ? ", with markers" : "");
 	}
+	for (size_t i = 0; i < pipeline->tree_count; i++)
+		fprintf(out, "tree     %s: %s from %s\n", pipeline->trees[i].section.name,
+			format_socket(&pipeline->trees[i].group).text,
+			pipeline->trees[i].from_name);
 	for (size_t i = 0; i < pipeline->service_count; i++)
 		fprintf(out, "service  %s: %s\n", pipeline->services[i].section.name,
 			format_socket(&pipeline->services[i].connect).text);

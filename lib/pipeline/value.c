@@ -278,6 +278,20 @@ static bool parse_socket(const struct value *value, void *field, struct error *e
 	return socket_address_parse(value->text, field, error);
 }
 
+static bool parse_multicast(const struct value *value, void *field, struct error *error)
+{
+	struct socket_address *group = field;
+	uint64_t port = 0;
+
+	if (!split_address(value->text, ':', UINT16_MAX, &group->address, &port) || port == 0 ||
+	    !IN_MULTICAST(ntohl(group->address)))
+		return error_set(
+			error, "\"%s\" is not a multicast group and a port, such as 239.1.2.3:5000",
+			value->text);
+	group->port = (uint16_t)port;
+	return true;
+}
+
 static bool parse_loopback(const struct value *value, void *field, struct error *error)
 {
 	struct socket_address *socket = field;
@@ -374,4 +388,6 @@ const struct value_type value_listener = {"ADDRESS", parse_listener, NULL};
 const struct value_type value_subnet = {"ADDRESS/LENGTH", parse_subnet, NULL};
 const struct value_type value_socket = {"ADDRESS:PORT", parse_socket, NULL};
 const struct value_type value_loopback = {"ADDRESS:PORT", parse_loopback, NULL};
+const struct value_type value_multicast = {"ADDRESS:PORT", parse_multicast, NULL};
+const struct value_type value_port = {"NAME", parse_text, release_text};
 const struct value_type value_peers = {"ADDRESS,...", parse_peers, release_peers};

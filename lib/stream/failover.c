@@ -113,6 +113,8 @@ static bool needs_rescue(const struct retained *retained, const struct path *bes
 		return true;
 	if (path == best || retained->path_end <= path->acknowledged)
 		return false;
+	if (endpoint_is_routed(&path->endpoint))
+		late_ns += 2 * LINE_LAG_NS;
 	return path->state == PATH_SILENT ||
 	       loop_now_ns(path->streams->loop) - retained->sent_ns > late_ns;
 }

@@ -94,15 +94,18 @@ bool scheduler_choose(struct association *association, const struct demand *dema
 	size_t count = find_candidates(association, demand, candidates);
 	double earliest_ns = INFINITY;
 	double bytes_per_ns = 0;
+	double lag_ns = LAG_MAX_NS;
 
 	if (count == 0)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		earliest_ns = MIN(earliest_ns, candidates[i].arrival_ns);
 		bytes_per_ns += candidates[i].bytes_per_ns;
+		if (endpoint_is_routed(&candidates[i].path->endpoint))
+			lag_ns = LAG_MAX_NS + LINE_LAG_NS;
 	}
 
-	double deadline_ns = earliest_ns + MIN(LAG_MAX_NS, LAG_MAX_BYTES / bytes_per_ns);
+	double deadline_ns = earliest_ns + MIN(lag_ns, LAG_MAX_BYTES / bytes_per_ns);
 	double chosen_ns = deadline_ns;
 
 	for (size_t i = 0; i < count; i++) {

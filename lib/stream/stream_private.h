@@ -24,6 +24,8 @@ static_assert(STREAM_TCP_PORT % LCORES_MAX == 0, "a port names its lcore");
 
 /* What a stream may have under way or unread: 1 ms at 32 Gbit/s, or a failover at 2 Gbit/s. */
 #define STREAM_WINDOW ((uint64_t)4 * 1024 * 1024)
+/* How much later than a direct link a busy line may deliver, through its forwarders. */
+#define LINE_LAG_NS (15 * MILLISECOND_NS)
 /* The credit that a segment costs beyond its bytes, for the memory that holds it. */
 #define SEGMENT_COST 128
 #define STREAM_CAUSE_MAX 400 /* fits a record at the least MTU */

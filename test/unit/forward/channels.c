@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "base/memory.h"
-#include "forward/forward.h"
+#include "forward/static_tree.h"
 #include "forward/wire.h"
 #include "port/train.h"
 #include "support/fixture.h"
@@ -396,6 +396,40 @@ static void altered_credit_is_refused(void **state UNUSED)
 	scene_free(scene);
 }
 
+static bool count_feed(void *context, const uint8_t *frame, size_t length)
+{
+	*(size_t *)context += length == HEADERS + SIZE && frame[length - 1] == 'x';
+	return true;
+}
+
+static void a_static_tree_repeats_its_feed_and_no_other(void **state UNUSED)
+{
+	struct scene *scene = scene_new((struct fixture_config){.rails = 4, .lcores = 2}, AMPLE);
+	struct fixture_host *hosts = scene->fixture->hosts;
+	struct static_tree_config config = {
+		.feed = {.udp_port = 5000, .address = RTE_BE32(0xef010203)},
+		.to = (const bool[]){false, true, true, false},
+	};
+	struct static_tree *tree = static_tree_new(scene->stations[1].forwarders[1], &config, NULL);
+	size_t repeated[4] = {0};
+
+	for (size_t port = 0; port < ARRAY_SIZE(repeated); port++)
+		wire_tap(hosts[1].ports[port], WIRE_SENT, count_feed, &repeated[port]);
+	fixture_run(scene->fixture, MILLISECOND_NS);
+	for (struct endpoint to = config.feed; to.udp_port <= 5001; to.udp_port++) {
+		struct rte_mbuf *train = pool_take(hosts[0].pools, POOL_LARGE_ROOM);
+
+		memset(rte_pktmbuf_append(train, 10 * SIZE), 'x', (size_t)10 * SIZE);
+		net_send_udp(hosts[0].net, &to, train, SIZE);
+	}
+	fixture_run(scene->fixture, MILLISECOND_NS);
+	assert_memory_equal(repeated, ((size_t[]){0, 10, 10, 0}), sizeof(repeated));
+	assert_int_equal(count(scene, 1, "forward.copied"), 0);
+	static_tree_free(tree);
+	fixture_run(scene->fixture, MILLISECOND_NS);
+	scene_free(scene);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -407,6 +441,7 @@ int main(void)
 		cmocka_unit_test(routes_share_a_port_evenly_and_feedback_goes_first),
 		cmocka_unit_test(a_label_counts_only_from_upstream),
 		cmocka_unit_test(altered_credit_is_refused),
+		cmocka_unit_test(a_static_tree_repeats_its_feed_and_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
