@@ -88,5 +88,5 @@ def test_a_cast_arrives(site, name):
         if name == "virtio-vfio":
             guest.run("grep -E '^ *[0-9]+: +[1-9][0-9]+ .*vfio-msix' /proc/interrupts")
     finally:
-        print(guest.run("/work/weft show counters --socket socket; grep io /proc/interrupts"))
+        print(guest.run("/work/weft show counters --socket socket"))
         print(guest.run("kill $!; wait $!; status=$?; cat log; [ $status = 0 ]"))
