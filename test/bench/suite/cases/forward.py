@@ -28,21 +28,22 @@ def testpmd_mpps() -> float:
     rates = [int(rate) for rate in re.findall(r"Tx-pps:\s+(\d+)", run.stdout)]
     if not any(rates):
         raise Failure(f"testpmd forwarded nothing: {run.stderr}")
-    return max(map(sum, zip(rates[::2], rates[1::2], strict=False))) / 1e6
+    return max(one + other for one, other in zip(rates[::2], rates[1::2], strict=False)) / 1e6
 
 
 def replication(options: Options) -> Iterator[Row]:
-    rates = json.loads(output_of(BUILD / "test/bench_forward"))
-    yield Row(
-        f"fan-out 4: {rates['reference']:.1f} Mpps",
-        f"copying each {rates['copy']:.1f} Mpps",
-        rates["reference"] / rates["copy"],
-        at_least=2.5,
-    )
+    single, trains = map(json.loads, output_of(BUILD / "test/bench_forward").splitlines())
+    for name, rates in ("single packets", single), (f"trains of {trains['packets']}", trains):
+        yield Row(
+            f"fan-out 4, {name}: {rates['reference']:.1f} Mpps",
+            f"copying each {rates['copy']:.1f} Mpps",
+            rates["reference"] / rates["copy"],
+            at_least=2.5,
+        )
     if options.wants("testpmd"):
         peer = testpmd_mpps()
-        ours = f"plain forwarding: {rates['plain']:.1f} Mpps"
-        yield Row(ours, f"testpmd mac {peer:.1f} Mpps", rates["plain"] / peer)
+        ours = f"plain forwarding: {single['plain']:.1f} Mpps"
+        yield Row(ours, f"testpmd mac {peer:.1f} Mpps", single["plain"] / peer)
 
 
 def torus(options: Options) -> Iterator[Row]:
