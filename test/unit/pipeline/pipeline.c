@@ -185,6 +185,8 @@ static void a_mistake_gets_its_line_and_cause(void **state UNUSED)
 		{LAN "[lcore fast]\n", "node.ini:3: lcore \"fast\": an lcore is named by its CPU"},
 		{LAN "[iwarp a]\nlisten = 10.0.0.1:7\nserve = rping\n",
 		 "node.ini:4: iwarp \"a\": no [port]"},
+		{"[tree a]\ngroup = 10.0.0.1:22\n",
+		 "node.ini:2: group: \"10.0.0.1:22\" is not a multicast"},
 		{"[tunnel a]\nlisten = 10.0.0.1:22\n",
 		 "node.ini:2: listen: \"10.0.0.1:22\" would let"},
 	};

@@ -51,8 +51,12 @@ def torus(options: Options) -> Iterator[Row]:
     size = options.size(40)
     with TemporaryDirectory() as folder:
         source = write_random(Path(folder) / "file", size)
-        lab = WEFT, "lab", "torus:16x16", "--rate", f"{CABLE_MBIT}mbit", "--json"
-        seconds = json.loads(output_of(*lab, "-e", f"cast {source}"))["seconds"]
+        lab = [str(WEFT), "lab", "torus:16x16", "--rate", f"{CABLE_MBIT}mbit", "--json"]
+        lab += ["--dir", f"{folder}/inboxes", "-e", f"cast {source}"]
+        run = subprocess.run(lab, capture_output=True, text=True, timeout=10 * options.timeout)
+    if run.returncode != 0:
+        raise Failure(f"the lab failed: {run.stderr}")
+    seconds = json.loads(run.stdout)["seconds"]
     mbit, cut = 8 * size / seconds / 1e6, TORUS_CUT * CABLE_MBIT
     yield Row(f"{mbit:.0f} Mbit/s (simulated)", f"least cut {cut} Mbit/s", mbit / cut, at_least=0.88)
 
