@@ -32,8 +32,7 @@ static const char *kernel_driver(const char *device, char target[PATH_MAX])
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/driver", device);
-	memset(target, 0, PATH_MAX);
-	return readlink(path, target, PATH_MAX - 1) > 0 ? basename(target) : NULL;
+	return realpath(path, target) != NULL ? basename(target) : NULL;
 }
 
 /* uio has one interrupt, which DPDK keeps for the link's state. */
