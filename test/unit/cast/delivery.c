@@ -49,12 +49,15 @@ static void loss_is_repaired_by_members_at_the_rate_of_the_link(UNUSED void **st
 {
 	struct audience *audience = on_gigabit(8, 1, 48 * MB);
 
+	/* The first cast opens the associations. */
+	audience_cast(audience, usual);
+	uint64_t sent_before = wire_counts(audience_port(audience, 0, 0))->sent_bytes;
 	lose(audience, 0.05);
 	const struct show *show = audience_cast(audience, usual);
 	assert_int_equal(show->progress.route, CAST_BY_MULTICAST);
-	assert_in_range(show_rate_bps(show), GBIT * 78 / 100, GBIT);
-	assert_in_range(wire_counts(audience_port(audience, 0, 0))->sent_bytes, 48 * MB,
-			48 * MB * 115 / 100);
+	assert_in_range(show_rate_bps(show), GBIT * 80 / 100, GBIT);
+	assert_in_range(wire_counts(audience_port(audience, 0, 0))->sent_bytes - sent_before,
+			48 * MB, 48 * MB * 115 / 100);
 	assert_true(audience_counter(audience, 1, "cast.repairs_sent") > 0);
 	audience_free(audience);
 }
