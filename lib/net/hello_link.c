@@ -65,14 +65,14 @@ static const struct neighbour *announce(struct hellos *hellos,
 	return neighbours_apply(hellos->tables[0], change);
 }
 
-static void withdraw(struct hellos *hellos, struct link *link, bool fell_silent)
+static void withdraw(struct hellos *hellos, struct link *link, bool may_return)
 {
 	if (link->neighbour == NULL)
 		return;
 
 	struct neighbour_change change = {.neighbour = *link->neighbour, .link = link->published};
 
-	change.neighbour.fell_silent = fell_silent;
+	change.neighbour.may_return = may_return;
 	hellos->counters[HELLO_LINKS_DOWN]++;
 	announce(hellos, &change);
 	link->neighbour = NULL;
@@ -179,6 +179,7 @@ void links_drop_port(struct hellos *hellos, unsigned int port)
 	for (struct link *link = LIST_FIRST(&hellos->beacons[port].links), *next; link;
 	     link = next) {
 		next = LIST_NEXT(link, on_port);
+		withdraw(hellos, link, true);
 		remove_link(hellos, link);
 	}
 }

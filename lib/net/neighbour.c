@@ -215,7 +215,7 @@ const struct neighbour *neighbours_apply(struct neighbours *neighbours,
 		remove_link(&entry->neighbour, &change->link);
 	} else {
 		HASH_DEL(neighbours->entries, entry);
-		entry->neighbour.fell_silent = change->neighbour.fell_silent;
+		entry->neighbour.may_return = change->neighbour.may_return;
 		neighbours_tell(neighbours, &entry->neighbour, false);
 		free_entry(entry);
 		return NULL;

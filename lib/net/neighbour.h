@@ -21,8 +21,8 @@ struct neighbour {
 	char name[NODE_NAME_SIZE];
 	uint64_t incarnation; /* drawn at each start */
 	bool has_inbox;
-	bool fell_silent; /* as it goes: a cable's short timeout ran out, so it may only be stalled
-			   */
+	/* As it goes: our own port went down, or a cable's short timeout ran out. */
+	bool may_return;
 	uint8_t owner_count;
 	uint8_t link_count; /* 0 for a node that only a route can reach */
 	struct neighbour_link *links;

@@ -15,7 +15,7 @@ struct peer {
 	struct neighbour neighbour;
 	UT_hash_handle hh;
 	bool far;	     /* not adjacent */
-	bool has_left;	     /* it lost its last link knowingly, so it gets no grace */
+	bool has_left;	     /* it said goodbye or was long silent, so it gets no grace */
 	uint64_t mapped_on;  /* the last map_serial that had it */
 	uint64_t planned_on; /* the one that its links are for */
 	uint64_t expires_ns; /* 0 while it is on the map */
@@ -210,21 +210,19 @@ static bool is_mapped(struct peers *peers, const struct neighbour *neighbour)
 	return node != TOPOLOGY_NONE && map->nodes[node].incarnation == neighbour->incarnation;
 }
 
-/* On a flat map there is no other way to it. But a cable gives up on silence far sooner than a
- * rail. */
+/* On a flat map there is no other way to it, but its link may be back in a moment. */
 static void on_departure(struct peers *peers, struct peer *peer, const struct neighbour *neighbour)
 {
 	bool flat = maps_is_flat(peers->routes->maps);
-	bool may_return = neighbour->fell_silent && neighbours_count(peers->routes->adjacent) == 0;
 
-	if (flat && !may_return) {
+	if (flat && !neighbour->may_return) {
 		dismiss(peers, peer, neighbour);
 		return;
 	}
 	if (peer == NULL)
 		peer = add_peer(peers, neighbour);
 	set_far(peers, peer, true);
-	peer->has_left = !neighbour->fell_silent;
+	peer->has_left = !neighbour->may_return;
 	if (flat || !is_mapped(peers, neighbour))
 		begin_grace(peers, peer);
 	neighbours_tell(peers->table, &peer->neighbour, true);
