@@ -7,6 +7,7 @@ struct maps {
 	const struct neighbours *neighbours;
 	struct edition *edition;
 	struct map map; /* has no topology until it is asked for */
+	bool flat;	/* found once, as every look-up of a neighbour asks */
 	TAILQ_HEAD(, map_watch) watches;
 };
 
@@ -26,9 +27,42 @@ struct maps *maps_new(struct net *net, struct neighbours *neighbours)
 	return maps;
 }
 
+static bool is_on_segment(const struct node_record *record, const struct record_end *other)
+{
+	for (size_t i = 0; i < record->end_count; i++)
+		if (record_ends(record)[i].leader == other->leader &&
+		    record_ends(record)[i].leader_port == other->leader_port)
+			return true;
+	return false;
+}
+
+static bool is_on_segments_of(const struct node_record *record, const struct node_record *other)
+{
+	for (size_t i = 0; i < other->end_count; i++)
+		if (!is_on_segment(record, &record_ends(other)[i]))
+			return false;
+	return true;
+}
+
+static bool is_flat(const struct record_set *records)
+{
+	for (size_t i = 1; records->count > 2 && i < records->count; i++)
+		if (!is_on_segments_of(records->at[i], records->at[0]) ||
+		    !is_on_segments_of(records->at[0], records->at[i]))
+			return false;
+	return true;
+}
+
+/* Takes over the reference. */
+static void hold(struct maps *maps, struct edition *edition)
+{
+	maps->edition = edition;
+	maps->flat = is_flat(&edition->records);
+}
+
 void maps_start(struct maps *maps, struct edition *edition)
 {
-	maps->edition = edition_retain(edition);
+	hold(maps, edition_retain(edition));
 }
 
 void maps_free(struct maps *maps)
@@ -51,32 +85,9 @@ uint64_t maps_version(const struct maps *maps)
 	return maps->edition->version.number;
 }
 
-static bool is_on_segment(const struct node_record *record, const struct record_end *other)
-{
-	for (size_t i = 0; i < record->end_count; i++)
-		if (record_ends(record)[i].leader == other->leader &&
-		    record_ends(record)[i].leader_port == other->leader_port)
-			return true;
-	return false;
-}
-
-static bool is_on_segments_of(const struct node_record *record, const struct node_record *other)
-{
-	for (size_t i = 0; i < other->end_count; i++)
-		if (!is_on_segment(record, &record_ends(other)[i]))
-			return false;
-	return true;
-}
-
 bool maps_is_flat(const struct maps *maps)
 {
-	const struct record_set *records = &maps->edition->records;
-
-	for (size_t i = 1; records->count > 2 && i < records->count; i++)
-		if (!is_on_segments_of(records->at[i], records->at[0]) ||
-		    !is_on_segments_of(records->at[0], records->at[i]))
-			return false;
-	return true;
+	return maps->flat;
 }
 
 void maps_each_node(const struct maps *maps,
@@ -109,7 +120,7 @@ static void install(struct task *task)
 
 	map_release(&maps->map);
 	edition_release(maps->edition);
-	maps->edition = posted->edition;
+	hold(maps, posted->edition);
 	free(posted);
 	TAILQ_FOREACH_SAFE(watch, &maps->watches, link, next)
 		watch->changed(watch);
