@@ -214,6 +214,21 @@ static void a_far_node_that_dies_is_away_and_can_return(void **state UNUSED)
 	typed_lab_free(typed);
 }
 
+static void a_former_neighbour_outlasts_a_short_partition(void **state UNUSED)
+{
+	struct typed_lab *typed = slow_lab("ring:4", 4 * MIB);
+
+	typed_lab_expect(typed, EXIT_WORKED, "cut n1 n2; run 5s");
+
+	uint64_t failed = typed_lab_counter(typed, "n1", "stream.associations_failed");
+
+	typed_lab_expect(typed, EXIT_WORKED,
+			 "cut n2 n3 --after 50ms; mend n2 n3 --after 1s; copy file n2:");
+	assert_true(typed_lab_has_copy(typed, "n2", "file"));
+	assert_int_equal(typed_lab_counter(typed, "n1", "stream.associations_failed"), failed);
+	typed_lab_free(typed);
+}
+
 /* ---- Every node at once, on lanes alone, so that no repair hides a drop ---- */
 
 #define FLOOD_TRAINS 24
@@ -325,6 +340,89 @@ static void all_nodes_cast_at_once_with_the_smallest_buffers(void **state UNUSED
 	}
 }
 
+/* ---- The same with real casts ---- */
+
+#define CASTER_FILE_SIZE (5 * MIB / 4)
+
+/* A command returns when it is done, so each is typed from a timer while the one before it runs. */
+struct caster {
+	struct typed_lab *typed;
+	size_t index;
+	struct timer timer;
+};
+
+static bool is_in_group(const struct lab *lab, size_t root, size_t node)
+{
+	struct random random = random_seeded(lab->config.seed << 16 | root << 8 | node);
+	size_t distance = (node + lab->size - root) % lab->size;
+
+	return distance > 0 && (distance <= 2 || random_below(&random, 2) == 0);
+}
+
+static const char *name_of(const struct lab *lab, size_t node)
+{
+	return lab->members[node].pipeline->node.name;
+}
+
+static char *cast_command(const struct lab *lab, size_t root)
+{
+	char *command;
+	size_t length;
+	FILE *out = open_memstream(&command, &length);
+	const char *before = "--to ";
+
+	fprintf(out, "on %s cast %s ", name_of(lab, root), name_of(lab, root));
+	for (size_t node = 0; node < lab->size; node++) {
+		if (!is_in_group(lab, root, node))
+			continue;
+		fprintf(out, "%s%s", before, name_of(lab, node));
+		before = ",";
+	}
+	fclose(out);
+	return command;
+}
+
+static void cast_beside_the_rest(void *context)
+{
+	const struct caster *caster = context;
+	struct lab *lab = caster->typed->lab;
+	struct caster next = {.typed = caster->typed, .index = caster->index + 1};
+	struct typed_lab own = {.lab = lab};
+	char *command = cast_command(lab, caster->index);
+
+	timer_init(&next.timer, &lab->timers, cast_beside_the_rest, &next);
+	if (next.index < lab->size)
+		timer_set_after(&next.timer, MICROSECOND_NS);
+	lab_session_open(&own.session, lab, NULL, NULL);
+	typed_lab_expect(&own, EXIT_WORKED, command);
+	lab_session_close(&own.session);
+	/* The last to be typed is the first to return, and by then all must have been sending. */
+	for (size_t node = 0; node < lab->size; node++)
+		assert_true(typed_lab_counter(&own, name_of(lab, node), "cast.blocks_sent") > 0);
+	free(command);
+	free(own.out);
+	free(own.err);
+}
+
+static void all_nodes_cast_files_at_once_with_the_smallest_buffers(void **state UNUSED)
+{
+	for (unsigned int seed = 1; seed <= fixture_seeds(3); seed++) {
+		struct typed_lab *typed = typed_lab_new(flood_config(seed));
+		struct lab *lab = typed->lab;
+
+		for (size_t root = 0; root < lab->size; root++)
+			typed_lab_make_file(typed, name_of(lab, root), CASTER_FILE_SIZE);
+		cast_beside_the_rest(&(struct caster){.typed = typed});
+		for (size_t root = 0; root < lab->size; root++)
+			for (size_t node = 0; node < lab->size; node++)
+				assert_int_equal(typed_lab_has_copy(typed, name_of(lab, node),
+								    name_of(lab, root)),
+						 is_in_group(lab, root, node));
+		assert_no_forwarder_dropped(lab);
+		typed_lab_free(typed);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -336,7 +434,9 @@ int main(void)
 		cmocka_unit_test(data_flows_soon_after_a_cut),
 		cmocka_unit_test(a_node_with_another_key_forwards_nothing),
 		cmocka_unit_test(a_far_node_that_dies_is_away_and_can_return),
+		cmocka_unit_test(a_former_neighbour_outlasts_a_short_partition),
 		cmocka_unit_test(all_nodes_cast_at_once_with_the_smallest_buffers),
+		cmocka_unit_test(all_nodes_cast_files_at_once_with_the_smallest_buffers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
