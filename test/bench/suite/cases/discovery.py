@@ -19,6 +19,7 @@ OPENSM = {"mesh:8x8": 224, "fattree:16x8x8": 360}
 OPENSM_DGX = 1606
 DGX = SHARED / "data/topologies/dgx-ndr.ibnetdiscover"
 IDLE_SECONDS = 3
+START_SECONDS = 10
 
 
 def costs(topology: str, cables: int) -> Any:
@@ -51,7 +52,8 @@ def probes(_: Options) -> Iterator[Row]:
     ratio = worst(large, "probes") / max(small, 1)
     yield Row(describe("mesh:32x32", large), f"mesh:8x8: {small}", ratio, at_most=1)
     seconds, resident = large["start_real_seconds"], large["start_resident_kb"] * 1024 / MB
-    yield Row(f"1,024 nodes start and map each other in {seconds:.1f} s and {resident:.0f} MB")
+    ours = f"1,024 nodes start and map each other in {seconds:.1f} s and {resident:.0f} MB"
+    yield Row(ours, f"{START_SECONDS} s", seconds / START_SECONDS, at_most=1)
 
 
 def has_cables(node: Node, count: int) -> bool:
