@@ -122,6 +122,7 @@ static void child_open(struct cast *cast, struct cast_seat *seats, size_t count)
 	child->feedback.pacers = !seats->poor;
 	child->stream = stream_open(cast->casts->streams, seats->name, SERVICE_CAST,
 				    terms_home(&cast->terms), &handlers, child);
+	stream_set_priority(child->stream, STREAM_BULK);
 	TAILQ_INSERT_TAIL(&cast->children, child, link);
 
 	subtree.parent_home = net_owner(cast->casts->net);

@@ -131,6 +131,11 @@ void congestion_set_forwarders(struct congestion *congestion, unsigned int forwa
 	congestion->forwarders = forwarders;
 }
 
+void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns)
+{
+	congestion->config.jitter_ns = jitter_ns;
+}
+
 uint64_t congestion_next_send_ns(const struct congestion *congestion)
 {
 	return congestion->next_send_ns;

@@ -36,6 +36,7 @@ struct congestion;
 
 struct congestion *congestion_new(const struct congestion_config *config, uint64_t now_ns);
 void congestion_free(struct congestion *congestion);
+void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns);
 
 /*
  * Says how many nodes on the path wait for a whole train before they send it on, which delays it as

@@ -269,7 +269,7 @@ size_t mpa_room(const struct mpa *mpa)
 	return mpa->state == MPA_RUNNING ? tcp_room(mpa->tcp) : 0;
 }
 
-const struct tcp_connection *mpa_tcp(const struct mpa *mpa)
+struct tcp_connection *mpa_tcp(const struct mpa *mpa)
 {
 	return mpa->tcp;
 }

@@ -53,7 +53,7 @@ void mpa_adopt(struct mpa *mpa, const struct mpa_handlers *handlers, void *conte
 /* tcp_room(), but 0 during start-up, which for a responder lasts until an FPDU has come. */
 size_t mpa_room(const struct mpa *mpa);
 /* For tcp_info(), tcp_mss() and tcp_peer(). */
-const struct tcp_connection *mpa_tcp(const struct mpa *mpa);
+struct tcp_connection *mpa_tcp(const struct mpa *mpa);
 
 /* Takes an mbuf for about `bytes` of FPDUs, a train at most. False when the pool is dry. */
 bool mpa_train_start(struct mpa_train *train, struct mpa *mpa, size_t bytes);

@@ -15,6 +15,7 @@
 /* An urgent message waits behind this. On a link so slow that it is little, a copy costs little. */
 #define DIRECT_QUEUE_NS (100 * MICROSECOND_NS)
 #define URGENT_QUEUE_BYTES (256 * 1024)
+#define PROMPT_NS (100 * MILLISECOND_NS) /* queues stay short this long after a prompt message */
 #define CANDIDATES_MAX (2 * PATHS_MAX)
 
 struct candidate {
@@ -51,13 +52,18 @@ static size_t find_candidates(struct association *association, const struct dema
 	size_t limit =
 		demand->path_limit > 0 ? MIN(demand->path_limit, CANDIDATES_MAX) : CANDIDATES_MAX;
 	size_t count = 0;
+	uint64_t now_ns = association->work.timers->now_ns;
 	struct path *path;
 
+	if (demand->prompt)
+		association->prompt_until_ns = now_ns + PROMPT_NS;
 	TAILQ_FOREACH(path, &association->paths, link) {
 		struct tcp_info info = path_observe(path);
 
-		if (path->state == PATH_UP && count < limit)
-			candidates[count++] = assess(path, &info, demand->bytes);
+		if (path->state != PATH_UP || count == limit)
+			continue;
+		tcp_set_bulk(mpa_tcp(path->mpa), now_ns >= association->prompt_until_ns);
+		candidates[count++] = assess(path, &info, demand->bytes);
 	}
 	return count;
 }

@@ -98,6 +98,7 @@ struct path {
 	struct endpoint endpoint;
 	enum path_state state;
 	bool unproven;
+	uint64_t prompt_until_ns; /* a stream that is not bulk has sent lately */
 	unsigned int quiet_ticks; /* since TCP last made progress */
 	uint64_t acknowledged;	  /* by TCP, when we last looked */
 	uint64_t waiting_since_ns;
@@ -115,6 +116,7 @@ enum push {
 /* What a sender asks for. */
 struct demand {
 	enum push push;
+	bool prompt; /* it is for a stream that minds delay */
 	unsigned int path_limit;
 	size_t least; /* bytes in one record */
 	size_t bytes; /* in all */
@@ -163,6 +165,7 @@ struct association {
 	char *failure; /* once set, the next work ends it */
 	struct timer work;
 	struct timer tick;
+	uint64_t prompt_until_ns;   /* a stream that is not bulk has sent lately */
 	unsigned int quiet_ticks;   /* since any path made progress */
 	unsigned int stalled_ticks; /* since the peer acknowledged what is retained */
 

@@ -46,6 +46,11 @@ size_t tcp_mss(const struct tcp_connection *connection)
 	return connection->sender.mss;
 }
 
+void tcp_set_bulk(struct tcp_connection *connection, bool bulk)
+{
+	congestion_set_jitter(connection->sender.congestion, bulk ? BULK_JITTER_NS : JITTER_NS);
+}
+
 void tcp_pause(struct tcp_connection *connection, bool paused)
 {
 	if (connection->receiver.paused && !paused)

@@ -37,6 +37,8 @@ enum {
 #define MSS_MIN 256	      /* so that no peer or forged ICMP makes us send mostly headers */
 #define MSS_DEFAULT 536	      /* RFC 9293 section 3.7.1 */
 #define WINDOW_SCALE 9
+#define JITTER_NS (150 * MICROSECOND_NS)    /* a peer's wake-up, and its pass over a burst */
+#define BULK_JITTER_NS (2 * MILLISECOND_NS) /* its wait for a busy processor */
 #define ACK_DELAY_NS (500 * MICROSECOND_NS)
 #define RETRY_MAX_NS (500 * MILLISECOND_NS) /* a mended path is noticed within this */
 

@@ -7,7 +7,6 @@
 #define FIRST_RETRY_NS (4 * MILLISECOND_NS)
 #define HANDSHAKE_MAX_NS (5 * SECOND_NS)
 #define MIN_WINDOW_SEGMENTS 4
-#define JITTER_NS (150 * MICROSECOND_NS) /* a peer's wake-up, and its pass over a burst */
 
 uint16_t handshake_own_mss(const struct tcp *tcp, const struct tcp_address *peer)
 {

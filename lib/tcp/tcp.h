@@ -66,6 +66,8 @@ void tcp_write(struct tcp_connection *connection, struct rte_mbuf *data);
 size_t tcp_room(const struct tcp_connection *connection);
 /* A multiple of 4. It shrinks if the path turns out to take less. */
 size_t tcp_mss(const struct tcp_connection *connection);
+/* Once connected. Lets a longer queue keep the link busy while either end waits for a core. */
+void tcp_set_bulk(struct tcp_connection *connection, bool bulk);
 /* Holds back `received`, so that the window closes. */
 void tcp_pause(struct tcp_connection *connection, bool paused);
 /* Sends a FIN after what is queued. */
