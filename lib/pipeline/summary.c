@@ -98,6 +98,16 @@ static void print_lcore(const struct pipeline *pipeline, const struct pipeline_l
 	fputc('\n', out);
 }
 
+static void print_tree(const struct pipeline *pipeline, const struct pipeline_tree *tree, FILE *out)
+{
+	fprintf(out, "tree     %s: %s from %s", tree->section.name,
+		format_socket(&tree->group).text, pipeline->ports[tree->from].section.name);
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		if (tree->to[i])
+			fprintf(out, ", to %s", pipeline->ports[i].section.name);
+	fputc('\n', out);
+}
+
 void pipeline_print(const struct pipeline *pipeline, FILE *out)
 {
 	print_node(pipeline, out);
@@ -115,9 +125,7 @@ void pipeline_print(const struct pipeline *pipeline, FILE *out)
 			format_socket(&iwarp->listen).text, iwarp->markers ? ", with markers" : "");
 	}
 	for (size_t i = 0; i < pipeline->tree_count; i++)
-		fprintf(out, "tree     %s: %s from %s\n", pipeline->trees[i].section.name,
-			format_socket(&pipeline->trees[i].group).text,
-			pipeline->trees[i].from_name);
+		print_tree(pipeline, &pipeline->trees[i], out);
 	for (size_t i = 0; i < pipeline->service_count; i++)
 		fprintf(out, "service  %s: %s\n", pipeline->services[i].section.name,
 			format_socket(&pipeline->services[i].connect).text);
@@ -127,4 +135,8 @@ void pipeline_print(const struct pipeline *pipeline, FILE *out)
 		fprintf(out, "tunnel   %s: %s to service %s of %s\n", tunnel->section.name,
 			format_socket(&tunnel->listen).text, tunnel->service, tunnel->node);
 	}
+	if (pipeline->metrics.port != 0)
+		fprintf(out, "metrics  http://%s/metrics\n",
+			format_address(pipeline->metrics.address, ':', pipeline->metrics.port)
+				.text);
 }

@@ -136,6 +136,19 @@ def test_the_key_changes_during_a_cast(cluster):
     wait_until(lambda: counter(n2, "hello.drop_other_key"), "the old key to be refused")
 
 
+@pytest.mark.slow
+def test_a_node_that_is_left_with_the_old_key_loses_its_running_cast(cluster):
+    n1, n2 = cluster.start(2)
+    old, new = cluster.key, cluster.new_key("new.key")
+    _, cast = start_slow_cast(cluster, n1, n2, 20)
+    for keys in (old, new), (new, old), (new,):
+        set_keys(n2, *keys)
+        n2.run("reload")
+    assert cast.wait(60) == 1
+    n1.run("copy", write_random(cluster.folder / "file", 1000), "n2:", status=1)
+    assert [path.name for path in n2.inbox.iterdir() if path.name != ".weft"] == []
+
+
 def test_nodes_that_hold_two_keys_in_either_order_work_together(cluster):
     new = cluster.new_key("new.key")
     n1 = cluster.add(second_key=new)

@@ -7,6 +7,9 @@
 #include "support/test.h"
 
 #define LAN "[port lan]\ndevice = eth1\n"
+#define EAST "[port east]\ndevice = eth2\n"
+#define TREE(name, port, to) \
+	"[tree " name "]\ngroup = 239.1.2.3:" port "\nfrom = lan\nto = " to "\n"
 
 static const char full[] = "# A comment.\n"
 			   "[node]\n"
@@ -35,6 +38,12 @@ static const char full[] = "# A comment.\n"
 			   "serve = rping\n"
 			   "[service web]\n"
 			   "connect = localhost:80\n"
+			   "[tree prices]\n"
+			   "group = 239.1.2.3:5000\n"
+			   "from = lan\n"
+			   "to = east\n"
+			   "[metrics]\n"
+			   "port = 9471\n"
 			   "[tunnel ssh]\n"
 			   "listen = 127.0.0.1:2222\n"
 			   "node = n2\n";
@@ -53,8 +62,10 @@ static const char full_summary[] =
 	"lcore    on CPU 3, sleeps when idle, owns transfers, receives from lan\n"
 	"lcore    on CPU 2, always polls, only forwards, receives from east\n"
 	"iwarp    echo: rping on 10.0.0.101:7174\n"
+	"tree     prices: 239.1.2.3:5000 from lan, to east\n"
 	"service  web: 127.0.0.1:80\n"
-	"tunnel   ssh: 127.0.0.1:2222 to service ssh of n2\n";
+	"tunnel   ssh: 127.0.0.1:2222 to service ssh of n2\n"
+	"metrics  http://127.0.0.1:9471/metrics\n";
 
 static struct scratch scratch;
 
@@ -189,6 +200,12 @@ static void a_mistake_gets_its_line_and_cause(void **state UNUSED)
 		 "node.ini:2: group: \"10.0.0.1:22\" is not a multicast"},
 		{"[tunnel a]\nlisten = 10.0.0.1:22\n",
 		 "node.ini:2: listen: \"10.0.0.1:22\" would let"},
+		{"[tree a]\ngroup = 10.0.0.1:5\n", "is not a multicast group"},
+		{"[tree a]\ngroup = 239.1.2.3\n", "is not a multicast group"},
+		{LAN TREE("a", "5", "lna"), "node.ini:6: tree \"a\": unknown port \"lna\""},
+		{LAN TREE("a", "5", "LAN"), "node.ini:6: tree \"a\": the feed comes from"},
+		{LAN EAST TREE("a", "7471", "east"), "UDP port 7471 is weft's own"},
+		{LAN EAST TREE("a", "5", "east") TREE("b", "5", "east"), "tree \"a\" takes that"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
