@@ -9,6 +9,7 @@
 #include "drivers/socket/socket.h"
 
 /* What switches and cards commonly allow. `lo` has far more, which would only shorten trains. */
+#define LEAST_MTU 576 /* what every IPv4 host must take */
 #define JUMBO_MTU 9216
 
 enum driver_kind {
@@ -83,6 +84,9 @@ static bool choose_for_interface(struct choice *choice, struct error *error)
 			"the queues of %s are the kernel's; leave their sizes out, and use "
 			"\"ethtool -G\"",
 			interface->name);
+	if (interface->mtu < LEAST_MTU)
+		return error_set(error, "%s has an MTU of %u, and weft needs at least %u",
+				 interface->name, interface->mtu, LEAST_MTU);
 	if (config->mtu > interface->mtu)
 		return error_set(error,
 				 "%s has an MTU of %u, not %u; raise it with "

@@ -40,10 +40,9 @@ static inline rte_be32_t lane_group(const struct terms *terms)
 /* The largest block that fits, in whole cipher blocks. */
 static inline size_t lane_block_size(size_t mtu)
 {
-	size_t room =
-		mtu - sizeof(struct rte_ipv4_hdr) - sizeof(struct rte_udp_hdr) - LANE_OVERHEAD;
+	size_t headers = sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_udp_hdr) + LANE_OVERHEAD;
 
-	return MIN(room / 16 * 16, BLOCK_MAX_SIZE);
+	return CLAMP((mtu - MIN(mtu, headers)) / 16 * 16, BLOCK_MIN_SIZE, BLOCK_MAX_SIZE);
 }
 
 static inline struct aead *lane_key(const struct terms *terms, unsigned int lane, uint32_t sequence)

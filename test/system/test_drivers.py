@@ -115,6 +115,13 @@ def test_a_cast_outlasts_a_link_that_goes_down_and_up(testnet, driver):
     assert digest(n2.inbox / "file") == digest(n3.inbox / "file") == digest(source)
 
 
+def test_an_interface_with_a_tiny_mtu_is_refused(testnet):
+    cluster = testnet(2)
+    cluster.net.run(1, "ip", "link", "set", "eth0", "mtu", "80")
+    with pytest.raises(Failure, match="eth0 has an MTU of 80, and weft needs at least 576"):
+        cluster.start(1)
+
+
 def test_a_device_that_dpdk_refuses_is_named(cluster):
     with pytest.raises(Failure, match="DPDK cannot open net_nothing0"):
         cluster.start(1, ports=["net_nothing0"])
