@@ -13,6 +13,8 @@
 
 /* Three are the rule. The others are for members that restart, or whose files change meanwhile. */
 #define ROUNDS_MAX 12
+/* A member that has restarted may reset its streams a moment before its hello is accepted. */
+#define RETURN_WAIT_NS (200 * MILLISECOND_NS)
 
 struct sending {
 	struct transfer transfer;
@@ -30,6 +32,7 @@ struct sending {
 	/* The round in hand. */
 	struct cast *cast;
 	unsigned int awaited; /* of the cast's `done` and its release of the source */
+	struct timer return_wait;
 	struct description description;
 	uint64_t earlier_bytes; /* of a pipe's segments */
 	bool has_moved;		/* some round had data */
@@ -136,6 +139,19 @@ static void release_source(struct cast_store *store)
 	end_round(CONTAINER_OF(store, struct sending, source.store));
 }
 
+static void end_return_wait(void *context)
+{
+	end_round(context);
+}
+
+static bool lost_any(const struct cast_result *results, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (results[i].outcome == CAST_UNREACHABLE)
+			return true;
+	return false;
+}
+
 static void round_done(void *context, const struct cast_result *results,
 		       const struct cast_progress *progress)
 {
@@ -149,7 +165,13 @@ static void round_done(void *context, const struct cast_result *results,
 			sending->tally.report.route = progress->route;
 		sending->has_moved = true;
 	}
-	end_round(sending);
+	if (sending->description.comparing || !lost_any(results, progress->members)) {
+		end_round(sending);
+		return;
+	}
+	timer_init(&sending->return_wait, net_loop(sending->transfer.transfers->setup.net)->timers,
+		   end_return_wait, sending);
+	timer_set_after(&sending->return_wait, RETURN_WAIT_NS);
 }
 
 static void describe_round(struct sending *sending, struct writer *writer)

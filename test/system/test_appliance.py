@@ -244,7 +244,7 @@ def test_after_kill_9_a_restart_leaves_no_wrong_copy(cluster):
         victim.kill()
         assert not (n2.inbox / source.name).exists()
         cluster.start()
-        assert cast.wait(30) == status
+        assert cast.wait(30) == status, cast.communicate()
         if status != 0:
             n1.run("cast", source)
         assert digest(n2.inbox / source.name) == digest(source)
