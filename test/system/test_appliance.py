@@ -128,7 +128,7 @@ def test_transfers_share_a_thread_when_the_host_has_no_more(cluster):
     copies = [n1.spawn("copy", source, "n2:", "--rate", "4mbit") for source in sources]
     assert [copy.wait(30) for copy in copies] == [0] * len(sources)
     assert all(digest(n2.inbox / source.name) == digest(source) for source in sources)
-    assert "cannot start a disk thread" in n2.log.read_text()
+    wait_until(lambda: "cannot start a disk thread" in n2.log.read_text(), "the log")
 
 
 def test_a_log_that_nobody_reads_stalls_nothing(cluster, cleanup):

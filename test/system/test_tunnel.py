@@ -128,14 +128,14 @@ def test_only_named_services_can_be_reached(cluster, cleanup):
     tunnel = Tunnel(cluster, cleanup, name="other")
     with pytest.raises(ConnectionResetError):
         read_all(tunnel.connect())
-    assert "n2 has no [service other]" in tunnel.n1.log.read_text()
+    wait_until(lambda: "n2 has no [service other]" in tunnel.n1.log.read_text(), "the log")
 
 
 def test_a_service_that_is_down_is_a_reset_with_the_cause_logged(tunnel):
     tunnel.server.close()
     with pytest.raises(ConnectionResetError):
         read_all(tunnel.connect())
-    assert "Connection refused" in tunnel.n1.log.read_text()
+    wait_until(lambda: "Connection refused" in tunnel.n1.log.read_text(), "the log")
 
 
 def test_a_port_that_is_taken_stops_the_start(cluster):
