@@ -8,6 +8,8 @@
 /* A lane is not heard when the tree has brought this many marks, over this long, and it nothing. */
 #define DEAF_MARKS 3
 #define DEAF_NS (20 * MILLISECOND_NS)
+/* Marks that a stall or a retransmission has bunched up left no time for a probe between them. */
+#define MARKS_APART_NS (5 * MILLISECOND_NS)
 #define REMINDERS_MAX 3 /* if that many acknowledgements of a poll are lost, a report follows */
 #define LAG_SMOOTHING 4
 #define DRIFT_SHIFT 12 /* two clocks may drift apart by 244 parts in a million */
@@ -160,6 +162,9 @@ bool listener_take(struct listener *listener, const struct datagram *datagram)
 
 void listener_on_mark(struct listener *listener)
 {
+	if (cast_now_ns(listener->cast) - listener->marked_ns < MARKS_APART_NS)
+		return;
+	listener->marked_ns = cast_now_ns(listener->cast);
 	for (unsigned int i = 0; i < listener->cast->terms.lane_count; i++)
 		listener->ears[i].marks_unheard++;
 }

@@ -9,7 +9,8 @@ struct listener {
 	struct cast *cast;
 	struct ear *ears; /* one for each lane */
 	bool joined;
-	bool reminded;	 /* a probe has repeated a poll since this was cleared */
+	bool reminded; /* a probe has repeated a poll since this was cleared */
+	uint64_t marked_ns;
 	uint64_t lag_ns; /* how long polls wait, in queues and here, until they are acknowledged */
 };
 

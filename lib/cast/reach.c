@@ -12,6 +12,27 @@ static struct route_group group_of(const struct cast_request *request)
 	return (struct route_group){request->members, request->member_count};
 }
 
+static void add_ports(struct reach *reach, const struct casts *casts,
+		      const struct cast_request *request, const size_t *reached)
+{
+	struct route_group group = group_of(request);
+	uint16_t mapped_mtus[PORTS_MAX] = {0};
+	bool asked = casts->routes == NULL;
+
+	for (unsigned int port = 0; port < net_port_count(casts->net); port++) {
+		if (reached[port] < reach->present) {
+			if (!asked)
+				route_find_rails(casts->routes, &group, mapped_mtus);
+			asked = true;
+			if (mapped_mtus[port] == 0)
+				continue;
+			reach->mtu = MIN(reach->mtu, mapped_mtus[port]);
+		}
+		if (reach->port_count < LANES_MAX)
+			reach->ports[reach->port_count++] = port;
+	}
+}
+
 struct reach reach_survey(const struct casts *casts, const struct cast_request *request)
 {
 	struct reach reach = {.mtu = SIZE_MAX};
@@ -35,10 +56,7 @@ struct reach reach_survey(const struct casts *casts, const struct cast_request *
 		}
 		reach.present++;
 	}
-	for (unsigned int port = 0; port < net_port_count(casts->net); port++) {
-		if (reached[port] == reach.present && reach.port_count < LANES_MAX)
-			reach.ports[reach.port_count++] = port;
-	}
+	add_ports(&reach, casts, request, reached);
 	if (reach.mtu == SIZE_MAX)
 		reach.mtu = ETHERNET_MTU;
 	return reach;

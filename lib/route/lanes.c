@@ -51,6 +51,28 @@ static bool rail_holds_all(const struct topology *topology, uint32_t segment,
 	return count == roll->group.member_count + 1;
 }
 
+void route_find_rails(const struct routes *routes, const struct route_group *group, uint16_t *mtus)
+{
+	const struct map *map = maps_current(routes->maps);
+	const struct topology_ends *ours = &map->topology->nodes[map->self].ends;
+	struct roll roll = roll_start(map, group->member_count);
+
+	for (size_t i = 0; i < group->member_count; i++)
+		roll_add(&roll, map, group->members[i]);
+	for (size_t i = 0; i < ours->count && roll.group.member_count > 0; i++) {
+		const struct topology_end *end = &map->topology->ends[ours->at[i]];
+		const struct topology_ends *all = &map->topology->segments[end->segment].ends;
+
+		if (!rail_holds_all(map->topology, end->segment, &roll))
+			continue;
+		mtus[end->port] = UINT16_MAX;
+		for (size_t j = 0; j < all->count; j++)
+			mtus[end->port] = MIN(mtus[end->port], map->mtus[all->at[j]]);
+	}
+	free(roll.members);
+	free(roll.nodes);
+}
+
 static bool crosses(const struct topology *topology, const struct tree *tree, uint32_t segment)
 {
 	for (size_t i = 0; i < tree->hop_count; i++)

@@ -57,6 +57,12 @@ struct route_group {
 	size_t member_count;
 };
 
+/*
+ * For each port that the map puts on one segment with all the members, sets `mtus[port]` to the
+ * least MTU there. The map may know of a member whose own hello was lost.
+ */
+void route_find_rails(const struct routes *routes, const struct route_group *group, uint16_t *mtus);
+
 struct route_lanes_request {
 	struct route_group group; /* copied */
 	size_t limit; /* the most lanes wanted; with 1, it is the shortest or quad-branch tree */

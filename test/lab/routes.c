@@ -78,6 +78,48 @@ static void behind_a_switch_there_are_no_routes(void **state UNUSED)
 	typed_lab_free(typed);
 }
 
+struct blind_spot {
+	const struct lab *lab;
+	const struct port *source;
+	uint64_t until_ns;
+};
+
+static bool is_outside(void *context, const uint8_t *frame, size_t length UNUSED)
+{
+	const struct blind_spot *spot = context;
+	const struct rte_ether_hdr *ethernet = (const void *)frame;
+
+	return spot->lab->timers.now_ns >= spot->until_ns ||
+	       !rte_is_same_ether_addr(&ethernet->src_addr, &spot->source->mac);
+}
+
+static void a_lost_hello_does_not_cost_a_cast_its_multicast(void **state UNUSED)
+{
+	for (uint64_t seed = 1; seed <= 8; seed++) {
+		struct lab_config config = typed_lab_config("switch:6");
+
+		config.seed = seed;
+
+		struct typed_lab *typed = typed_lab_new(config);
+		struct lab *lab = typed->lab;
+		struct lab_member *sender = &lab->members[0];
+
+		typed_lab_make_file(typed, "file", MIB / 4);
+		lab_kill(sender);
+		lab_run(lab, 10 * SECOND_NS);
+		lab_revive(sender);
+
+		struct blind_spot spot = {lab, lab->members[1].ports[0],
+					  lab->timers.now_ns + SECOND_NS};
+
+		wire_tap(sender->ports[0], WIRE_RECEIVED, is_outside, &spot);
+		lab_run(lab, MILLISECOND_NS);
+		typed_lab_expect(typed, EXIT_WORKED, "wait nodes 6; cast file");
+		assert_true(typed_lab_counter(typed, "n1", "cast.blocks_sent") > 0);
+		typed_lab_free(typed);
+	}
+}
+
 static void lines_join_nodes_with_several_lcores(void **state UNUSED)
 {
 	struct lab_config config = typed_lab_config("mesh:3x3");
@@ -162,8 +204,7 @@ static uint64_t stall_of(const char *commands, const char *counter, enum wire_st
 {
 	struct typed_lab *typed = slow_lab("ring:6", 20 * MIB);
 	struct timers *timers = &typed->lab->timers;
-	struct stopwatch watch = {typed, "n3", counter, cut,
-				  .cut_ns = timers->now_ns + 100 * MILLISECOND_NS};
+	struct stopwatch watch = {typed, "n3", counter, cut, .cut_ns = timers->now_ns + SECOND_NS};
 
 	timer_init(&watch.timer, timers, look, &watch);
 	timer_set_now(&watch.timer);
@@ -429,6 +470,7 @@ int main(void)
 		cmocka_unit_test(a_copy_on_a_ring_goes_both_ways_round),
 		cmocka_unit_test(a_cast_on_a_spidergon_uses_all_three_cables),
 		cmocka_unit_test(behind_a_switch_there_are_no_routes),
+		cmocka_unit_test(a_lost_hello_does_not_cost_a_cast_its_multicast),
 		cmocka_unit_test(lines_join_nodes_with_several_lcores),
 		cmocka_unit_test(an_idle_line_closes_and_either_end_opens_it_again),
 		cmocka_unit_test(data_flows_soon_after_a_cut),
