@@ -204,7 +204,8 @@ static uint64_t stall_of(const char *commands, const char *counter, enum wire_st
 {
 	struct typed_lab *typed = slow_lab("ring:6", 20 * MIB);
 	struct timers *timers = &typed->lab->timers;
-	struct stopwatch watch = {typed, "n3", counter, cut, .cut_ns = timers->now_ns + SECOND_NS};
+	struct stopwatch watch = {typed, "n3", counter, cut,
+				  .cut_ns = timers->now_ns + 100 * MILLISECOND_NS};
 
 	timer_init(&watch.timer, timers, look, &watch);
 	timer_set_now(&watch.timer);
