@@ -124,12 +124,12 @@ class Cluster:
     """Nodes on the hosts of a testnet, or else on loopback with a UDP port of their own.
 
     Leaving the `with` block stops every daemon, fails if one did not end cleanly, and removes
-    `folder`, which is in memory and has room for files to send.
+    `folder`, which is in memory by default and has room for files to send.
     """
 
-    def __init__(self, net: Testnet | None = None) -> None:
+    def __init__(self, net: Testnet | None = None, within: Path = Path("/dev/shm")) -> None:
         self.net = net
-        self.folder = Path(tempfile.mkdtemp(prefix="weft-", dir="/dev/shm"))
+        self.folder = Path(tempfile.mkdtemp(prefix="weft-", dir=within))
         self.key = self.new_key("cluster.key")
         self.udp_port = 7471 if net else free_udp_port()
         self.nodes: list[Node] = []

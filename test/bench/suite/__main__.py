@@ -32,6 +32,7 @@ def parse_arguments(known: list[Case]) -> argparse.Namespace:
     add = parser.add_argument
     add("cases", nargs="*", default=["*"], metavar="CASE", help="a name, or a pattern with *")
     add("--list", action="store_true", help="list the cases")
+    add("--rank", action="store_true", help="end with all rows again, the lowest ratio first")
     add("--runs", type=int, default=3, help="of each contender (default 3)")
     add("--size", type=float, metavar="MB", help="in place of the case's own")
     add("--peers", metavar="LIST", help="only these peers, with commas between, or none")
@@ -62,6 +63,11 @@ def print_cells(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def print_headings() -> None:
+    print_cells("case", "weft", "against", "ratio", "target", "result")
+    print_cells(*["---"] * 6)
+
+
 def main() -> int:
     known = all_cases()
     arguments = parse_arguments(known)
@@ -75,14 +81,18 @@ def main() -> int:
     options = Options(
         arguments.runs, arguments.size, peers, arguments.timeout, arguments.perf, arguments.hold
     )
-    verdicts = set()
-    print_cells("case", "weft", "against", "ratio", "target", "result")
-    print_cells(*["---"] * 6)
+    rows = []
+    print_headings()
     for case in chosen:
         for row in rows_of(case, options):
             print_cells(case.name, *row.cells())
-            verdicts.add(row.verdict())
-    return 1 if verdicts & {"FAILED", "MISSED"} else 0
+            rows.append((case.name, row))
+    if arguments.rank:
+        print()
+        print_headings()
+        for name, row in sorted(rows, key=lambda named: named[1].ratio or 0):
+            print_cells(name, *row.cells())
+    return 1 if any(row.verdict() in ("FAILED", "MISSED") for _, row in rows) else 0
 
 
 if __name__ == "__main__":
