@@ -1,15 +1,18 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+void memory_exhausted(void)
+{
+	fputs("weft: out of memory\n", stderr);
+	abort();
+}
 
 static void *require(void *allocation)
 {
-	if (allocation == NULL) {
-		fputs("weft: out of memory\n", stderr);
-		abort();
-	}
+	if (allocation == NULL)
+		memory_exhausted();
 	return allocation;
 }
 
@@ -21,6 +24,11 @@ void *memory_zeroed(size_t count, size_t size)
 void *memory_raw(size_t size)
 {
 	return require(malloc(MAX(size, 1)));
+}
+
+void *memory_resize(void *allocation, size_t size)
+{
+	return require(realloc(allocation, MAX(size, 1)));
 }
 
 void *memory_reserve(void *array, size_t *capacity, size_t count, size_t size)
@@ -52,4 +60,15 @@ char *string_format(const char *format, ...)
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	return require(length < 0 ? NULL : text);
+}
+
+FILE *string_stream_open(char **text, size_t *length)
+{
+	return require(open_memstream(text, length));
+}
+
+void string_stream_close(FILE *stream, char *const *text)
+{
+	if (ferror(stream) || fclose(stream) != 0 || *text == NULL)
+		memory_exhausted();
 }

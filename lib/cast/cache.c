@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include <rte_common.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #define CHUNK_MAX_SHIFT 8

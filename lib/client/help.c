@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "client/jobs.h"
 #include "control/lookup.h"
 
@@ -36,10 +37,10 @@ json_t *run_help(struct job *job)
 {
 	char *text;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = string_stream_open(&text, &length);
 	bool ok = write_help(job, out);
 
-	fclose(out);
+	string_stream_close(out, &text);
 
 	json_t *result = ok ? json_pack("{ss}", "help", text) : NULL;
 

@@ -1,6 +1,7 @@
 /* The user's side of `show pipeline` and `reload`. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "client/jobs.h"
 #include "client/table.h"
 #include "topology/picture.h"
@@ -153,10 +154,10 @@ json_t *run_show_pipeline(struct job *job)
 	if (result == NULL || !invocation_has(job->invocation, OPTION_DOT))
 		return result;
 
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = string_stream_open(&text, &length);
 
 	draw(out, result);
-	fclose(out);
+	string_stream_close(out, &text);
 	json_object_set_new(result, "dot", json_string(text));
 	free(text);
 	return result;

@@ -64,11 +64,11 @@ static void draw(FILE *terminal, const json_t *result)
 	struct winsize window = {0};
 	char *text;
 	size_t length;
-	FILE *page = open_memstream(&text, &length);
+	FILE *page = string_stream_open(&text, &length);
 	const char *end;
 
 	print_top(page, result);
-	fclose(page);
+	string_stream_close(page, &text);
 	ioctl(fileno(terminal), TIOCGWINSZ, &window);
 	end = window.ws_row == 0 ? text + length : text;
 	for (int row = 2; row < window.ws_row && *end != '\0'; row++)

@@ -6,6 +6,12 @@
 #include "base/text.h"
 #include "base/time.h"
 
+/* Otherwise a result would silently lack what there was no memory for. */
+__attribute__((constructor)) static void govern_allocation(void)
+{
+	json_set_alloc_funcs(memory_raw, free);
+}
+
 json_t *json_text(const char *text)
 {
 	if (text == NULL)

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,10 +1,10 @@
 /* What the files of discovery share. Private to this layer; all but maps.c runs on owner 0. */
 #pragma once
 
+#include "base/hash.h"
 #include "discovery/discovery.h"
 #include "discovery/edition.h"
 #include "discovery/reach.h"
-#include "net/hash.h"
 
 #define DISCOVERY_VERSION 1
 

@@ -1,9 +1,9 @@
 /* What the files of this layer share. */
 #pragma once
 
+#include "base/hash.h"
 #include "forward/forward.h"
 #include "forward/wire.h"
-#include "net/hash.h"
 
 /* clang-format off */
 #define FORWARD_COUNTERS(X) \

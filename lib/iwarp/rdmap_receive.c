@@ -1,8 +1,8 @@
 /* Placement in any order (RFC 5041 section 7.1), and delivery in order (RFC 5040 section 5.5). */
 #include <rte_branch_prediction.h>
 #include <string.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "iwarp/rdmap_private.h"
 

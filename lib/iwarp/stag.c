@@ -1,8 +1,8 @@
 #include "iwarp/stag.h"
 
 #include <stdbool.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 /* STags are random, so they need no hashing. */

@@ -144,10 +144,10 @@ static void finish(void *context)
 	struct page *page = context;
 	char *text;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = string_stream_open(&text, &length);
 
 	print_page(out, page);
-	fclose(out);
+	string_stream_close(out, &text);
 	page->made(page->context, text);
 	counters_release(&page->counters);
 	json_decref(page->survey);

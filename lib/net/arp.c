@@ -1,6 +1,6 @@
 /* ARP (RFC 826). The poller answers requests, and every lcore learns into a cache of its own. */
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "net/internal.h"
 

@@ -1,7 +1,7 @@
 /* What the files of the hello protocol share. Private to this layer. */
 #pragma once
 
-#include "net/hash.h"
+#include "base/hash.h"
 #include "net/hello.h"
 #include "seal/aead.h"
 

@@ -1,5 +1,5 @@
+#include "base/hash.h"
 #include "base/memory.h"
-#include "net/hash.h"
 #include "net/neighbour_change.h"
 
 struct entry {

@@ -3,8 +3,8 @@
 
 #include <string.h>
 #include <unistd.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "node/roster_file.h"
 #include "transfer/transfer.h"

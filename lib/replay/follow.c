@@ -1,8 +1,8 @@
 #include "replay/follow.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "replay/packet.h"
 #include "tcp/reassembly.h"

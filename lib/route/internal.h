@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/hash.h"
 #include "forward/forward.h"
-#include "net/hash.h"
 #include "route/route.h"
 #include "route/seating.h"
 

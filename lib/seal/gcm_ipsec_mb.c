@@ -6,6 +6,7 @@
 #include <intel-ipsec-mb.h>
 #include <openssl/crypto.h>
 
+#include "base/memory.h"
 #include "seal/gcm.h"
 
 #define SCHEDULE_ALIGNMENT 64 /* as the header declares it */
@@ -17,7 +18,7 @@ static void create_manager(void)
 {
 	manager = alloc_mb_mgr(0);
 	if (manager == NULL)
-		errx(1, "out of memory");
+		memory_exhausted();
 	init_mb_mgr_auto(manager, NULL);
 	if (imb_get_errno(manager) != 0)
 		errx(1, "no AES-GCM on this CPU: %s", imb_get_strerror(imb_get_errno(manager)));
@@ -29,7 +30,7 @@ static void *expand(void *schedule, const uint8_t key[GCM_KEY_SIZE])
 
 	if (schedule == NULL &&
 	    posix_memalign(&schedule, SCHEDULE_ALIGNMENT, sizeof(struct gcm_key_data)) != 0)
-		errx(1, "out of memory");
+		memory_exhausted();
 	pthread_once(&once, create_manager);
 	IMB_AES128_GCM_PRE(manager, key, schedule);
 	return schedule;

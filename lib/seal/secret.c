@@ -9,6 +9,23 @@
 #include <openssl/params.h>
 
 #include "base/bytes.h"
+#include "base/memory.h"
+
+static void *allocate(size_t size, const char *file UNUSED, int line UNUSED)
+{
+	return memory_raw(size);
+}
+
+static void *resize(void *allocation, size_t size, const char *file UNUSED, int line UNUSED)
+{
+	return memory_resize(allocation, size);
+}
+
+/* Otherwise a lack of memory would pass for a fault of OpenSSL's, or for a peer's wrong key. */
+__attribute__((constructor)) static void govern_allocation(void)
+{
+	CRYPTO_set_mem_functions(allocate, resize, NULL);
+}
 
 struct secret secret_derive(const struct secret *from, const char *label, const void *context,
 			    size_t context_length)

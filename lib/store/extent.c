@@ -1,7 +1,6 @@
 #include "store/extent.h"
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "base/memory.h"
 
 struct root {

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "iwarp/mpa.h"
 #include "iwarp/rdmap.h"
 #include "seal/handshake.h"

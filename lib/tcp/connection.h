@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "seal/secret.h"
 #include "tcp/reassembly.h"
 #include "tcp/scoreboard.h"

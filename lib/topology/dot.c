@@ -110,7 +110,7 @@ char *topology_dot(const json_t *map)
 	const json_t *item;
 	size_t i, length;
 	char *text;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = string_stream_open(&text, &length);
 
 	fprintf(out,
 		"graph map {\n"
@@ -132,6 +132,6 @@ char *topology_dot(const json_t *map)
 	json_array_foreach(json_object_get(map, "routes"), i, item)
 		put_route(out, item, colours[i % ARRAY_SIZE(colours)]);
 	fputs("}\n", out);
-	fclose(out);
+	string_stream_close(out, &text);
 	return text;
 }

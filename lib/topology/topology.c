@@ -1,8 +1,8 @@
 #include "topology/topology.h"
 
 #include <stdio.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
