@@ -125,7 +125,7 @@ static void child_open(struct cast *cast, struct cast_seat *seats, size_t count)
 	stream_set_priority(child->stream, STREAM_BULK);
 	TAILQ_INSERT_TAIL(&cast->children, child, link);
 
-	subtree.parent_home = net_owner(cast->casts->net);
+	subtree.parent_home = net_home(cast->casts->net, STAGE_CAST);
 	subtree.seats = seats;
 	subtree.count = count;
 	offer_encode(&writer, &cast->terms, &subtree);

@@ -48,8 +48,7 @@ void survey_routes(struct lcore *lcore, json_t *result)
 {
 	struct listing listing = {lcore, json_object_get(result, "routes")};
 
-	if (lcore->routes != NULL)
-		routes_report(lcore->routes, add_route, &listing);
+	routes_report(lcore->routes, add_route, &listing);
 }
 
 void command_show_routes(struct node *node, struct call *call, struct reader attachment UNUSED)

@@ -50,8 +50,7 @@ void survey_streams(struct lcore *lcore, json_t *result)
 {
 	struct listing listing = {lcore, json_object_get(result, "associations")};
 
-	if (lcore->streams != NULL)
-		streams_report(lcore->streams, add_association, &listing);
+	streams_report(lcore->streams, add_association, &listing);
 }
 
 void command_show_streams(struct node *node, struct call *call, struct reader attachment UNUSED)

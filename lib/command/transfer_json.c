@@ -127,8 +127,7 @@ json_t *transfer_report_json(const struct node *node, const struct transfer_repo
 void survey_casts(struct lcore *lcore, json_t *result)
 {
 	size_t count = 0;
-	struct transfer_progress *list =
-		lcore->transfers != NULL ? transfers_list(lcore->transfers, &count) : NULL;
+	struct transfer_progress *list = transfers_list(lcore->transfers, &count);
 
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(json_object_get(result, "casts"),

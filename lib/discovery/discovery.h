@@ -10,7 +10,7 @@
 struct map_node {
 	uint64_t incarnation;
 	bool has_inbox;
-	uint8_t owner_count;
+	struct stage_map stages;
 };
 
 /* The graph's ends have their ports and rates. Nodes that hold one version number it alike. */

@@ -30,7 +30,7 @@ struct map_node record_node(const struct node_record *record)
 	return (struct map_node){
 		.incarnation = record_incarnation(record),
 		.has_inbox = record->flags & RECORD_HAS_INBOX,
-		.owner_count = record->owner_count,
+		.stages = record->stages,
 	};
 }
 

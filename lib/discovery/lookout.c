@@ -119,7 +119,7 @@ static struct node_record *make_record(struct discovery *discovery)
 		.incarnation = rte_cpu_to_be_64(discovery->self),
 		.sequence = discovery->record != NULL ? discovery->record->sequence : 0,
 		.flags = discovery->setup.has_inbox ? RECORD_HAS_INBOX : 0,
-		.owner_count = net_owner_count(discovery->setup.net),
+		.stages = *net_stages(discovery->setup.net),
 		.name_length = strlen(name),
 		.contact_count = rte_cpu_to_be_16(HASH_CNT(by_incarnation, discovery->contacts_up)),
 	};

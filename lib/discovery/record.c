@@ -74,9 +74,9 @@ static bool is_well_formed(const struct node_record *record)
 	for (size_t i = 1; i < record_contact_count(record); i++)
 		if (record_contact(record, i) <= record_contact(record, i - 1))
 			return false;
-	return record->incarnation != 0 && record->owner_count >= 1 &&
-	       record->owner_count <= LCORES_MAX && record->name_length < NODE_NAME_SIZE &&
-	       has_sound_ends(record) && text_check_node_name(record_name(record).text, &error);
+	return record->incarnation != 0 && stage_map_is_sound(&record->stages) &&
+	       record->name_length < NODE_NAME_SIZE && has_sound_ends(record) &&
+	       text_check_node_name(record_name(record).text, &error);
 }
 
 const struct node_record *record_read(struct reader *reader)

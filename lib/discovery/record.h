@@ -11,6 +11,7 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/macros.h"
+#include "pipeline/stages.h"
 
 #define RECORD_HAS_INBOX 0x01
 
@@ -19,12 +20,12 @@ struct node_record {
 	rte_be64_t incarnation;
 	rte_be32_t sequence;
 	uint8_t flags;
-	uint8_t owner_count;
+	struct stage_map stages;
 	uint8_t end_count;
 	uint8_t name_length;
 	rte_be16_t contact_count;
 } PACKED;
-static_assert(sizeof(struct node_record) == 18, "wire format");
+static_assert(sizeof(struct node_record) == 33, "wire format");
 
 /* A port that leads somewhere. The least port of the least incarnation on a segment leads it. */
 struct record_end {

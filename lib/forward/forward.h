@@ -12,19 +12,14 @@
 struct forwarder;
 struct channel;
 
-/* A label is 48 bits: the home of the lcores that forward it, a number, and this direction bit. */
+/* A label is 48 bits: the home and mark of its endpoint, a number, and this direction bit. */
 #define LABEL_BITS 48
 #define LABEL_BACKWARD UINT64_C(1)
 
-static inline uint64_t label_draw(struct random *random, uint8_t home)
+static inline uint64_t label_draw(struct random *random, uint64_t endpoint_id)
 {
-	return (uint64_t)home << (LABEL_BITS - 8) |
-	       (random_u64(random) >> (64 - LABEL_BITS + 8) & ~LABEL_BACKWARD);
-}
-
-static inline uint8_t label_home(uint64_t label)
-{
-	return (uint8_t)(label >> (LABEL_BITS - 8));
+	return (uint64_t)(uint8_t)endpoint_id << 40 | (uint64_t)(uint16_t)(endpoint_id >> 8) << 24 |
+	       (random_u64(random) >> 40 & ~LABEL_BACKWARD);
 }
 
 /* The next node along a channel, in either direction. */

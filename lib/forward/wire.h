@@ -7,7 +7,8 @@
 /* Stands before each routed datagram, and is the same on every hop. */
 struct label_header {
 	struct datagram_header datagram;
-	uint8_t number[5]; /* drawn by the root; the lowest bit is set on the way back to it */
+	rte_be16_t mark;
+	uint8_t number[3]; /* drawn by the root; the lowest bit is set on the way back to it */
 } PACKED;
 static_assert(sizeof(struct label_header) == LABEL_SIZE, "wire format");
 

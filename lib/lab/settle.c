@@ -9,7 +9,7 @@
 
 static const struct lcore *last_owner(const struct node *node)
 {
-	return &node->lcores[node->owner_count - 1];
+	return &node->lcores[node->lcore_count - 1];
 }
 
 static void count_links(const struct neighbour *neighbour, size_t *links)

@@ -24,7 +24,7 @@ enum datagram_kind {
 struct datagram_header {
 	uint8_t version;
 	uint8_t kind;
-	uint8_t home; /* modulo the number of a node's owners, it names the one that is meant */
+	uint8_t home; /* names one of the lcores that run the kind's stage */
 } PACKED;
 static_assert(sizeof(struct datagram_header) == 3, "wire format");
 

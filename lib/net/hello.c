@@ -1,6 +1,7 @@
 /* Starts and ends the hellos, and says the multicast ones. */
 #include "base/memory.h"
 #include "net/hello_internal.h"
+#include "net/internal.h"
 #include "net/neighbour_change.h"
 
 /* However large the rail, a node hears at most 100 hellos a second on it. */
@@ -133,6 +134,7 @@ struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 	hellos_set_peers(hellos, config->peers, config->peer_count);
 	hellos->beacons = NEW_ARRAY(struct beacon, net_port_count(net));
 	hello_keys_init(hellos, config->cluster_key);
+	net->stack->incarnation = hellos->incarnation;
 	exchange_init(hellos);
 	cables_init(hellos);
 	for (unsigned int owner = 0; owner < net_owner_count(net); owner++) {

@@ -72,7 +72,7 @@ struct hello {
 	struct endpoint from;
 	const char *name;
 	uint8_t far_port;
-	uint8_t owner_count;
+	struct stage_map stages;
 	uint16_t mtu;
 };
 
@@ -148,6 +148,7 @@ struct hellos {
 	uint64_t start_ns;
 	uint64_t sequence; /* of our latest hello */
 	struct aead *sealer;
+	uint8_t epochs[2];	 /* of the openers */
 	struct aead *openers[2]; /* the second is NULL unless there is a second key */
 	uint8_t *opened;
 	size_t opened_size;

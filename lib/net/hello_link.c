@@ -85,7 +85,7 @@ static void publish(struct hellos *hellos, struct link *link, const struct hello
 	struct neighbour_change change = {
 		.neighbour = {.incarnation = link->incarnation,
 			      .has_inbox = hello->flags & HELLO_HAS_INBOX,
-			      .owner_count = hello->owner_count},
+			      .stages = hello->stages},
 		.link =
 			{
 				.endpoint = link->endpoint,

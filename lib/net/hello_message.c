@@ -7,6 +7,7 @@
 #include "net/hello_internal.h"
 
 #define KEY_LABEL "hello"
+#define EPOCH_LABEL "hello epoch"
 #define CHALLENGE_LIFE_NS (3 * SECOND_NS)
 
 /* In the clear, and authenticated. */
@@ -21,7 +22,7 @@ static_assert(sizeof(struct hello_header) == 28, "wire format");
 /* Sealed, with the introductions and the padding that follow it. */
 struct hello_body {
 	uint8_t flags;
-	uint8_t owner_count;
+	struct stage_map stages;
 	uint8_t port;
 	rte_be16_t mtu;
 	struct hello_address sender;
@@ -30,7 +31,7 @@ struct hello_body {
 	rte_be64_t answer_sequence;
 	char name[NODE_NAME_SIZE]; /* always whole, so that its length stays hidden */
 } PACKED;
-static_assert(sizeof(struct hello_body) == 93, "wire format");
+static_assert(sizeof(struct hello_body) == 108, "wire format");
 
 #define PACKET_HEADERS (sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_udp_hdr))
 #define SEAL_OVERHEAD (sizeof(struct hello_header) + AEAD_TAG_SIZE)
@@ -50,6 +51,12 @@ static void free_keys(struct hellos *hellos)
 		aead_free(hellos->openers[i]);
 }
 
+/* Nodes count no keys together, so a key's epoch comes from the key. Two may share one. */
+static uint8_t epoch_of(const struct secret *key)
+{
+	return secret_derive(key, EPOCH_LABEL, "", 0).bytes[0];
+}
+
 /* The sequence goes on rising, so a key that comes back repeats no nonce. */
 void hellos_set_keys(struct hellos *hellos, const struct keyring *keys)
 {
@@ -57,6 +64,8 @@ void hellos_set_keys(struct hellos *hellos, const struct keyring *keys)
 	hellos->sealer = aead_new(&keys->first, KEY_LABEL, 0);
 	hellos->openers[0] = aead_new(&keys->first, KEY_LABEL, 0);
 	hellos->openers[1] = keys->has_second ? aead_new(&keys->second, KEY_LABEL, 0) : NULL;
+	hellos->epochs[0] = epoch_of(&keys->first);
+	hellos->epochs[1] = keys->has_second ? epoch_of(&keys->second) : 0;
 	aead_salt(hellos->sealer, hellos->salt);
 }
 
@@ -111,7 +120,7 @@ static void write_body(const struct hellos *hellos, unsigned int index, const st
 	*body = (struct hello_body){
 		.flags = hello->flags | (hellos->has_inbox ? HELLO_HAS_INBOX : 0) |
 			 (port->capabilities & PORT_HOSTED ? 0 : HELLO_SPEAKS_TCP),
-		.owner_count = net_owner_count(hellos->net),
+		.stages = *net_stages(hellos->net),
 		.port = index,
 		.mtu = rte_cpu_to_be_16(port->mtu),
 		.sender = {net_address(hellos->net, index), rte_cpu_to_be_16(port->udp_port)},
@@ -145,6 +154,7 @@ void hello_send(struct hellos *hellos, const struct endpoint *to, const struct h
 
 	*header = (struct hello_header){
 		.datagram = {.version = DATAGRAM_VERSION, .kind = DATAGRAM_HELLO},
+		.key_epoch = hellos->epochs[0],
 		.sequence = rte_cpu_to_be_64(sequence),
 	};
 	memcpy(header->salt, hellos->salt, sizeof(header->salt));
@@ -179,8 +189,7 @@ static bool is_well_formed(const struct hello *hello, size_t body_length)
 	struct error error;
 
 	return hello->id.incarnation != 0 && hello->far_port < PORTS_MAX &&
-	       hello->owner_count >= 1 && hello->owner_count <= LCORES_MAX &&
-	       hello->mtu >= RTE_ETHER_MIN_MTU &&
+	       stage_map_is_sound(&hello->stages) && hello->mtu >= RTE_ETHER_MIN_MTU &&
 	       sizeof(struct hello_body) +
 			       hello->introduction_count * sizeof(*hello->introductions) <=
 		       body_length &&
@@ -202,7 +211,7 @@ static bool decode(struct hellos *hellos, const struct datagram *datagram, struc
 		.id = {incarnation_of(header->salt), rte_be_to_cpu_64(header->sequence)},
 		.name = body->name,
 		.far_port = body->port,
-		.owner_count = body->owner_count,
+		.stages = body->stages,
 		.mtu = rte_be_to_cpu_16(body->mtu),
 	};
 	if (!is_well_formed(hello, datagram->length - SEAL_OVERHEAD))
@@ -230,6 +239,8 @@ bool hello_open(struct hellos *hellos, const struct datagram *datagram, struct h
 
 	RESERVE(hellos->opened, hellos->opened_size, length);
 	for (size_t i = 0; i < ARRAY_SIZE(hellos->openers) && hellos->openers[i] != NULL; i++) {
+		if (hellos->epochs[i] != header->key_epoch)
+			continue;
 		aead_salt(hellos->openers[i], header->salt);
 		if (aead_open(hellos->openers[i], rte_be_to_cpu_64(header->sequence), header,
 			      sizeof(*header), header + 1, length, hellos->opened))

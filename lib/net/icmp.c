@@ -73,7 +73,7 @@ static void receive_too_big(struct net *net, const struct packet *packet)
 	else if (message->ip.next_proto_id != IPPROTO_TCP)
 		net->counters[NET_DROP_PROTOCOL]++;
 	else
-		crossing_deliver(net, input_tcp_owner(net, rte_be_to_cpu_16(message->source_port)),
+		crossing_deliver(net, net_tcp_owner(net, rte_be_to_cpu_16(message->source_port)),
 				 hand_up_too_big, packet);
 }
 

@@ -44,9 +44,14 @@ void input_count_train(struct net *net, const struct packet *packet, size_t l4_h
 	statistics->rx_bytes += more * (packet->offset + l4_header_length);
 }
 
-unsigned int input_tcp_owner(const struct net *net, uint16_t tcp_port)
+unsigned int net_tcp_owner(const struct net *net, uint16_t tcp_port)
 {
-	return tcp_port % LCORES_MAX % net_owner_count(net);
+	bool names_lcore = tcp_port >= TCP_EPHEMERAL_FIRST ||
+			   (tcp_port >= TCP_STREAM_PORT_FIRST &&
+			    tcp_port < TCP_STREAM_PORT_FIRST + TCP_STREAM_PORT_COUNT);
+
+	return stage_lcore(net_stages(net), names_lcore ? STAGE_ANY : STAGE_STREAM,
+			   tcp_port % LCORES_MAX);
 }
 
 static void hand_up_tcp(struct net *net, const struct packet *packet)
@@ -75,7 +80,7 @@ static void receive_tcp(struct net *net, const struct packet *packet)
 		net->counters[NET_DROP_MALFORMED]++;
 	} else if (input_check_l4(net, packet, IPPROTO_TCP)) {
 		input_count_train(net, packet, (tcp->data_off >> 4) * sizeof(uint32_t));
-		crossing_deliver(net, input_tcp_owner(net, rte_be_to_cpu_16(tcp->dst_port)),
+		crossing_deliver(net, net_tcp_owner(net, rte_be_to_cpu_16(tcp->dst_port)),
 				 hand_up_tcp, packet);
 	}
 }

@@ -126,6 +126,7 @@ struct stack {
 	struct interface *interfaces;
 	struct net *nets[LCORES_MAX];
 	LIST_HEAD(, feed) feeds;
+	uint64_t incarnation; /* as the hellos give it */
 	bool stopped;
 };
 
@@ -207,10 +208,14 @@ void crossing_call(struct net *net, struct net *to, port_fn *function, unsigned 
 bool input_check_l4(struct net *net, const struct packet *packet, uint8_t protocol);
 /* Adds the packets of a train beyond its first to the statistics. */
 void input_count_train(struct net *net, const struct packet *packet, size_t l4_header_length);
-unsigned int input_tcp_owner(const struct net *net, uint16_t tcp_port);
 void udp_receive(struct net *net, struct packet *packet);
 
 /* ---- routed.c ---- */
+
+static inline unsigned int routed_owner(const struct net *net, uint64_t id)
+{
+	return route_lcore(&net->stack->config.stages, net->stack->incarnation, id);
+}
 
 void routed_send(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		 size_t datagram_size);

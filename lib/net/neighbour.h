@@ -23,7 +23,7 @@ struct neighbour {
 	bool has_inbox;
 	/* As it goes: our own port went down, or a cable's short timeout ran out. */
 	bool may_return;
-	uint8_t owner_count;
+	struct stage_map stages;
 	uint8_t link_count; /* 0 for a node that only a route can reach */
 	struct neighbour_link *links;
 };

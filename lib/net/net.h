@@ -1,16 +1,21 @@
 /*
  * Ethernet, ARP, IPv4, ICMP echo, IGMP and UDP for one lcore of a node.
  *
- * The lcores that may own associations and casts are its owners, numbered from 0. A datagram
- * belongs to owner `home % owner_count`, and a real TCP segment to owner
- * `destination port % LCORES_MAX % owner_count`. What arrives at another lcore is handed across.
+ * Each association, cast and route has one of the node's lcores as its owner. A datagram's kind
+ * and home name it, and so does a real TCP segment's port. What arrives elsewhere is handed across.
  */
 #pragma once
 
 #include "base/loop.h"
 #include "net/datagram.h"
+#include "pipeline/stages.h"
 #include "port/pool.h"
 #include "port/port.h"
+
+/* Both ranges of TCP ports name their lcores, modulo LCORES_MAX. */
+#define TCP_STREAM_PORT_FIRST 7200
+#define TCP_STREAM_PORT_COUNT (2 * LCORES_MAX)
+#define TCP_EPHEMERAL_FIRST 32768
 
 struct net;
 
@@ -36,6 +41,11 @@ struct loop *net_loop(const struct net *net);
 struct pools *net_pools(const struct net *net);
 unsigned int net_owner(const struct net *net);
 unsigned int net_owner_count(const struct net *net);
+const struct stage_map *net_stages(const struct net *net);
+/* The home by which other nodes reach this lcore, for a stage that it runs. */
+uint8_t net_home(const struct net *net, enum lcore_stage stage);
+/* The lcore for a TCP port of ours. Outside the two ranges above, it is one of STAGE_STREAM. */
+unsigned int net_tcp_owner(const struct net *net, uint16_t tcp_port);
 unsigned int net_port_count(const struct net *net);
 const struct port *net_port(const struct net *net, unsigned int port);
 /* 0 while a link-local address is being probed. */

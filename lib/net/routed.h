@@ -13,7 +13,10 @@ struct labelled_run {
 	rte_be64_t label;
 };
 
-/* A routed endpoint is named by 48 bits, of which the low 8 are the home of its owner. */
+/*
+ * A routed endpoint is named by 48 bits. The low 8 are a home, and the next 16 are the mark of the
+ * node that opened it. The labels of its routes carry both.
+ */
 static inline struct endpoint routed_endpoint(uint64_t id)
 {
 	return (struct endpoint){
@@ -23,6 +26,31 @@ static inline struct endpoint routed_endpoint(uint64_t id)
 static inline uint64_t routed_id(const struct endpoint *endpoint)
 {
 	return (uint64_t)endpoint->address << 16 | endpoint->udp_port;
+}
+
+static inline uint16_t route_mark(uint64_t incarnation)
+{
+	return (uint16_t)incarnation;
+}
+
+/*
+ * The lcore of a node that has an endpoint and its routes: where it was opened, the one that opened
+ * it, and elsewhere one that forwards. A node whose mark is the opener's by chance loses nothing
+ * but its choice of lcore.
+ */
+static inline unsigned int route_lcore(const struct stage_map *stages, uint64_t incarnation,
+				       uint64_t id)
+{
+	bool opened_here = (uint16_t)(id >> 8) == route_mark(incarnation);
+
+	return stage_lcore(stages, opened_here ? STAGE_ANY : STAGE_FORWARD, (uint8_t)id);
+}
+
+/* A label's 48 bits are the home, the mark and a number. Returns the first two, as an id has them.
+ */
+static inline uint64_t label_home(uint64_t label)
+{
+	return (uint8_t)(label >> 40) | (uint32_t)(uint16_t)(label >> 24) << 8;
 }
 
 typedef void labelled_fn(void *context, const struct labelled_run *run);

@@ -185,7 +185,17 @@ unsigned int net_owner(const struct net *net)
 
 unsigned int net_owner_count(const struct net *net)
 {
-	return net->stack->config.owner_count;
+	return net->stack->config.lcore_count;
+}
+
+const struct stage_map *net_stages(const struct net *net)
+{
+	return &net->stack->config.stages;
+}
+
+uint8_t net_home(const struct net *net, enum lcore_stage stage)
+{
+	return stage_home(net_stages(net), stage, net->lcore);
 }
 
 unsigned int net_port_count(const struct net *net)

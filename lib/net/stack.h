@@ -1,6 +1,6 @@
 /*
- * Builds and drives the nets of one node: one for each lcore. Lcores are numbered from 0, owners
- * first, and lcore i sends on queue i of each port. Frames, memberships and ARP's findings cross
+ * Builds and drives the nets of one node: one for each lcore. Lcores are numbered from 0,
+ * and lcore i sends on queue i of each port. Frames, memberships and ARP's findings cross
  * between lcores as tasks, through the loops' executors. All else runs on the loops' timers.
  */
 #pragma once
@@ -15,7 +15,7 @@ struct stack_config {
 	struct port *ports[PORTS_MAX];
 	uint8_t pollers[PORTS_MAX]; /* the lcore that receives from each port */
 	unsigned int lcore_count;
-	unsigned int owner_count; /* at least 1 */
+	struct stage_map stages;
 	struct loop *loops[LCORES_MAX];
 };
 

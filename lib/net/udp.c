@@ -68,6 +68,14 @@ static inline const uint8_t *walk_view(struct net *net, const struct walk *walk,
 	return gather(net, *walk, length);
 }
 
+static unsigned int owner_by_label(struct net *net, const struct walk *walk)
+{
+	rte_be64_t label;
+
+	memcpy(&label, walk_view(net, walk, walk->gap + LABEL_SIZE) + walk->gap, LABEL_SIZE);
+	return routed_owner(net, label_home(rte_be_to_cpu_64(label)));
+}
+
 /* Owner 0 also deals with what is too short to name an owner, or of another version. */
 static unsigned int owner_of(struct net *net, const struct walk *walk, size_t length)
 {
@@ -79,7 +87,18 @@ static unsigned int owner_of(struct net *net, const struct walk *walk, size_t le
 	const struct datagram_header *header =
 		(const void *)(walk_view(net, walk, needed) + walk->gap);
 
-	return header->version == DATAGRAM_VERSION ? header->home % net_owner_count(net) : 0;
+	if (header->version != DATAGRAM_VERSION)
+		return 0;
+	switch (header->kind) {
+	case DATAGRAM_CAST:
+	case DATAGRAM_CAST_ACK:
+		return stage_lcore(net_stages(net), STAGE_CAST, header->home);
+	case DATAGRAM_ROUTED:
+	case DATAGRAM_CREDIT:
+		return length < walk->gap + LABEL_SIZE ? 0 : owner_by_label(net, walk);
+	default:
+		return header->home % net_owner_count(net);
+	}
 }
 
 static const enum meter_stage stage_of_kind[DATAGRAM_KINDS] = {

@@ -32,7 +32,7 @@ static struct rping_server *open_listener(struct lcore *lcore, const struct pipe
 		.markers = iwarp->markers,
 	};
 
-	if (listen.tcp_port % LCORES_MAX % lcore->node->owner_count != lcore->index)
+	if (net_tcp_owner(lcore->net, listen.tcp_port) != lcore->index)
 		return NULL;
 	return rping_serve(lcore->net, lcore->tcp, &listen);
 }
@@ -87,8 +87,6 @@ static void change_lcore(struct lcore *lcore, void *context)
 	const struct pipeline *pipeline = change->after;
 	struct node *node = lcore->node;
 
-	if (lcore->index >= node->owner_count)
-		return;
 	lcore_set_keys(lcore, &change->keys);
 	lcore_set_listeners(lcore, change->before, pipeline);
 	transfers_move_inbox(lcore->transfers, pipeline->inbox.path, pipeline->inbox.mode);

@@ -4,10 +4,10 @@
 #include "node/node.h"
 #include "seal/keyring.h"
 
-/* On an owner: its share of the [iwarp] listeners. Either pipeline may be NULL, for none. */
+/* On an lcore: its share of the [iwarp] listeners. Either pipeline may be NULL, for none. */
 void lcore_set_listeners(struct lcore *lcore, const struct pipeline *before,
 			 const struct pipeline *after);
-/* On an owner. */
+/* On an lcore. */
 void lcore_set_keys(struct lcore *lcore, const struct keyring *keys);
 /* On lcore 0. */
 void node_set_peers(struct node *node, const struct pipeline *pipeline);

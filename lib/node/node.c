@@ -73,7 +73,7 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 		.udp_port = (uint16_t)node->pipeline->node.udp_port,
 		.port_count = node->port_count,
 		.lcore_count = node->lcore_count,
-		.owner_count = node->owner_count,
+		.stages = node->pipeline->stages,
 	};
 
 	memcpy(config.ports, setup->ports, sizeof(config.ports));
@@ -85,7 +85,8 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 	return stack_new(&config);
 }
 
-/* Each owner's part of what fills at most half of either pool; small buffers count double. */
+/* Each forwarding lcore's part of what fills at most half of either pool; small buffers count
+ * double. */
 static size_t forwarding_bytes(const struct node *node)
 {
 	struct pool_usage usage[POOL_COUNT];
@@ -93,10 +94,10 @@ static size_t forwarding_bytes(const struct node *node)
 	pools_usage(node->pools, usage);
 	return MIN(2 * usage[0].buffers * usage[0].buffer_size,
 		   usage[1].buffers * usage[1].buffer_size) /
-	       2 / node->owner_count;
+	       2 / pipeline_stage_count(node->pipeline, STAGE_FORWARD);
 }
 
-static void build_owner(struct lcore *lcore, const struct node_setup *setup)
+static void build_layers(struct lcore *lcore, const struct node_setup *setup)
 {
 	const struct pipeline *pipeline = setup->pipeline;
 
@@ -136,7 +137,7 @@ static bool open_tunnels(struct node *node, const struct node_setup *setup, stru
 	if (node->simulated)
 		return true;
 	node->entrances = entrances_open(node->pipeline, NULL, error);
-	for (unsigned int i = 0; i < node->owner_count && node->entrances != NULL; i++) {
+	for (unsigned int i = 0; i < node->lcore_count && node->entrances != NULL; i++) {
 		struct lcore *lcore = &node->lcores[i];
 
 		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, setup->reactors[i]);
@@ -158,10 +159,8 @@ static bool plant_trees(struct node *node, struct error *error)
 				 .address = tree->group.address},
 			.to = tree->to,
 		};
-		unsigned int owner = node->owner_count - 1;
+		size_t owner = pipeline_tree_lcore(pipeline, tree);
 
-		while (owner > 0 && !pipeline->lcores[owner].receives[tree->from])
-			owner--;
 		node->trees[node->tree_count] =
 			static_tree_new(node->lcores[owner].forwarder, &config, error);
 		if (node->trees[node->tree_count] == NULL)
@@ -174,7 +173,7 @@ static void accept_second_key(struct node *node, const struct node_setup *setup)
 {
 	struct keyring keys = {setup->key, *setup->second_key, .has_second = true};
 
-	for (unsigned int i = 0; i < node->owner_count; i++)
+	for (unsigned int i = 0; i < node->lcore_count; i++)
 		lcore_set_keys(&node->lcores[i], &keys);
 	keyring_wipe(&keys);
 }
@@ -186,7 +185,7 @@ static void close_tunnels(struct lcore *lcore)
 	lcore->tunnels = NULL;
 }
 
-static void free_owner(struct lcore *lcore)
+static void free_layers(struct lcore *lcore)
 {
 	close_tunnels(lcore);
 	lcore_set_listeners(lcore, lcore->node->pipeline, NULL);
@@ -206,7 +205,7 @@ static struct hellos *build_hellos(const struct node *node, const struct secret 
 		.has_inbox = node->pipeline->inbox.path != NULL,
 	};
 
-	for (unsigned int i = 0; i < node->owner_count; i++)
+	for (unsigned int i = 0; i < node->lcore_count; i++)
 		config.tables[i] = node->lcores[i].adjacent;
 	return hellos_new(node->lcores[0].net, &config);
 }
@@ -238,8 +237,7 @@ static void build_lcores(struct node *node, const struct node_setup *setup)
 			.loop = setup->loops[i],
 			.net = stack_net(node->stack, i),
 		};
-		if (i < node->owner_count)
-			build_owner(&node->lcores[i], setup);
+		build_layers(&node->lcores[i], setup);
 	}
 }
 
@@ -260,7 +258,6 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 		.disks = setup->disks,
 		.port_count = (unsigned int)pipeline->port_count,
 		.lcore_count = (unsigned int)pipeline->lcore_count,
-		.owner_count = (unsigned int)pipeline->owner_count,
 	};
 	memcpy(node->ports, setup->ports, sizeof(node->ports));
 	node->stack = build_stack(node, setup);
@@ -302,13 +299,13 @@ void node_free(struct node *node)
 	trial_free(node->trial);
 	discovery_free(node->discovery);
 	hellos_free(node->hellos);
-	for (unsigned int i = 0; i < node->owner_count; i++)
-		free_owner(&node->lcores[i]);
+	for (unsigned int i = 0; i < node->lcore_count; i++)
+		free_layers(&node->lcores[i]);
 	if (node->entrances != NULL)
 		entrances_close(node->entrances);
 	stack_stop(node->stack);
 	state->drain(state->drain_context);
-	for (unsigned int i = 0; i < node->owner_count; i++) {
+	for (unsigned int i = 0; i < node->lcore_count; i++) {
 		maps_free(node->lcores[i].maps);
 		neighbours_free(node->lcores[i].adjacent);
 	}
@@ -318,7 +315,7 @@ void node_free(struct node *node)
 	free(state);
 }
 
-struct lcore *node_next_owner(struct node *node, enum stage stage)
+struct lcore *node_next_owner(struct node *node, enum lcore_stage stage)
 {
 	return &node->lcores[pipeline_stage_lcore(node->pipeline, stage, state_of(node)->turn++)];
 }
@@ -328,8 +325,7 @@ static void stop_lcore(struct lcore *lcore, void *context)
 	struct node_state *state = context;
 
 	close_tunnels(lcore);
-	if (lcore->transfers != NULL)
-		transfers_stop(lcore->transfers, state->stop_cause);
+	transfers_stop(lcore->transfers, state->stop_cause);
 	if (lcore->index == 0)
 		roster_stop(lcore->node->roster);
 }
@@ -338,7 +334,7 @@ static void note_busy(struct lcore *lcore, void *context)
 {
 	struct node_state *state = context;
 
-	state->busy |= lcore->transfers != NULL && !transfers_idle(lcore->transfers);
+	state->busy |= !transfers_idle(lcore->transfers);
 	state->busy |= lcore->index == 0 && !roster_idle(lcore->node->roster);
 }
 

@@ -37,7 +37,6 @@ struct lcore {
 	unsigned int index;
 	struct loop *loop;
 	struct net *net;
-	/* The rest is NULL unless the lcore is an owner. */
 	struct neighbours *adjacent;   /* the nodes that answer our hellos */
 	struct neighbours *neighbours; /* those, and all that routes reach */
 	struct maps *maps;
@@ -63,15 +62,14 @@ struct node {
 	struct disks *disks;
 	struct port *ports[PORTS_MAX];
 	unsigned int port_count;
-	struct lcore *lcores; /* the owners come first */
+	struct lcore *lcores;
 	unsigned int lcore_count;
-	unsigned int owner_count;
 	struct stack *stack;
 	struct trial *trial;   /* belongs to the control loop */
 	struct hellos *hellos; /* these three belong to lcore 0 */
 	struct discovery *discovery;
 	struct roster *roster;
-	struct static_tree **trees; /* each on the owner nearest to its port */
+	struct static_tree **trees; /* each on an lcore that forwards */
 	size_t tree_count;
 	struct entrances *entrances; /* these two are NULL in simulated time */
 	struct reloader *reloader;
@@ -94,7 +92,7 @@ void node_call(struct lcore *lcore, lcore_work_fn *work, void (*done)(void *cont
 /* Likewise on every lcore, one after the other. */
 void node_visit(struct node *node, lcore_work_fn *work, void (*done)(void *context), void *context);
 /* The owner for a new job: each that has its stage, in turn. */
-struct lcore *node_next_owner(struct node *node, enum stage stage);
+struct lcore *node_next_owner(struct node *node, enum lcore_stage stage);
 
 /* For whoever opens the ports of a pipeline. */
 struct port_config node_port_config(const struct pipeline *pipeline, size_t index,

@@ -69,9 +69,9 @@ static const struct key pool_keys[] = {
 static const struct key lcore_keys[] = {
 	{"ports", &value_words, FIELD(lcore, port_names),
 	 .help = "the ports that it receives from; those that no lcore names are shared out"},
-	{"stages", &value_choices, FIELD(lcore, stages), .initial = "cast, stream",
-	 .words = stage_names,
-	 .help = "what it may own; with only `forward`, it hands all packets to other lcores"},
+	{"stages", &value_choices, FIELD(lcore, stages),
+	 .initial = "cast, stream, collective, forward", .words = stage_names,
+	 .help = "what it runs"},
 	{"poll", &value_choice, FIELD(lcore, poll), .live = true, .words = POLL_WORDS,
 	 .help = "overrides `poll` of `[node]`"},
 };

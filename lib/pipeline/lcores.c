@@ -61,22 +61,34 @@ static bool pin_lcore(const struct pipeline *pipeline, struct pipeline_lcore *lc
 	return true;
 }
 
-static int owners_first(const void *first, const void *second)
+static bool only_forwards(const struct pipeline_lcore *lcore)
+{
+	return lcore->stages == STAGE_FORWARD;
+}
+
+/* Lcore 0 also says the hellos and keeps the map, which one that only forwards is spared. */
+static int forwarders_last(const void *first, const void *second)
 {
 	const struct pipeline_lcore *a = first;
 	const struct pipeline_lcore *b = second;
-	int order = !(a->stages & OWNER_STAGES) - !(b->stages & OWNER_STAGES);
+	int order = only_forwards(a) - only_forwards(b);
 
 	return order != 0 ? order : a->cpu - b->cpu;
 }
 
 static void settle(struct pipeline *pipeline, const bool *claimed)
 {
-	pipeline->owner_count = 0;
+	unsigned int unnamed = STAGE_ANY;
+
+	pipeline->stages = (struct stage_map){0};
+	for (size_t i = 0; i < pipeline->lcore_count; i++)
+		unnamed &= ~pipeline->lcores[i].stages;
 	for (size_t i = 0; i < pipeline->lcore_count; i++) {
 		struct pipeline_lcore *lcore = &pipeline->lcores[i];
 
-		pipeline->owner_count += (lcore->stages & OWNER_STAGES) != 0;
+		if (!only_forwards(lcore))
+			lcore->stages |= unnamed;
+		stage_map_add(&pipeline->stages, i, lcore->stages);
 		if (!section_has(&lcore->section, "poll"))
 			lcore->poll = pipeline->node.poll;
 	}
@@ -129,38 +141,21 @@ bool lcores_plan(struct pipeline *pipeline, struct error *error)
 		if (!claim_ports(pipeline, lcore, claimed, error))
 			return pipeline_blame(pipeline, &lcore->section, "ports", error);
 	}
-	qsort(pipeline->lcores, pipeline->lcore_count, sizeof(*pipeline->lcores), owners_first);
+	qsort(pipeline->lcores, pipeline->lcore_count, sizeof(*pipeline->lcores), forwarders_last);
 	settle(pipeline, claimed);
-	if (pipeline->owner_count > 0)
+	if (!only_forwards(&pipeline->lcores[0]))
 		return true;
 	error_set(error,
 		  "no lcore has the stage \"cast\" or \"stream\", so none could do any work");
 	return pipeline_blame(pipeline, &pipeline->lcores[0].section, "stages", error);
 }
 
-static size_t list_owners(const struct pipeline *pipeline, enum stage stage, size_t *owners)
+size_t pipeline_stage_count(const struct pipeline *pipeline, enum lcore_stage stage)
 {
-	size_t count = 0;
-
-	for (size_t i = 0; i < pipeline->owner_count; i++)
-		owners[i] = i;
-	for (size_t i = 0; i < pipeline->owner_count; i++)
-		if (pipeline->lcores[i].stages & stage)
-			owners[count++] = i;
-	return count > 0 ? count : pipeline->owner_count;
+	return stage_lcore_count(&pipeline->stages, stage);
 }
 
-size_t pipeline_stage_count(const struct pipeline *pipeline, enum stage stage)
+size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum lcore_stage stage, size_t turn)
 {
-	size_t owners[LCORES_MAX];
-
-	return list_owners(pipeline, stage, owners);
-}
-
-size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum stage stage, size_t turn)
-{
-	size_t owners[LCORES_MAX] = {0};
-	size_t count = list_owners(pipeline, stage, owners);
-
-	return owners[turn % MAX(count, 1)];
+	return stage_lcore(&pipeline->stages, stage, (unsigned int)turn);
 }

@@ -7,6 +7,7 @@ core_sources += files(
   'lcores.c',
   'pipeline.c',
   'reference.c',
+  'stages.c',
   'summary.c',
   'trees.c',
   'value.c',

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "pipeline/stages.h"
 
 #define PIPELINE_VERSION 1
 #define PIPELINE_PEERS_MAX 64
@@ -87,15 +88,6 @@ enum poll_mode {
 	POLL_ALWAYS,
 };
 
-enum stage {
-	STAGE_CAST = 1 << 0,
-	STAGE_STREAM = 1 << 1,
-	STAGE_COLLECTIVE = 1 << 2,
-	STAGE_FORWARD = 1 << 3,
-};
-extern const char *const stage_names[]; /* by bit, up to a NULL */
-#define OWNER_STAGES (STAGE_CAST | STAGE_STREAM | STAGE_COLLECTIVE)
-
 struct pipeline_lcore {
 	struct section section;
 	struct word_list port_names;
@@ -163,9 +155,9 @@ struct pipeline {
 	struct pipeline_pool pools[PIPELINE_POOLS];
 	struct pipeline_port *ports;
 	size_t port_count;
-	struct pipeline_lcore *lcores; /* at least one, the owners first */
+	struct pipeline_lcore *lcores; /* at least one; those that only forward come last */
 	size_t lcore_count;
-	size_t owner_count;
+	struct stage_map stages;
 	struct pipeline_iwarp *iwarps;
 	size_t iwarp_count;
 	struct pipeline_service *services;
@@ -199,9 +191,11 @@ bool pipeline_lcores_follow_links(const struct pipeline *pipeline);
 size_t pipeline_lcores_for(uint64_t rate_bps, size_t cpu_count);
 /* Gives it that many, unpinned, and deals its ports out among them. */
 void pipeline_deal_lcores(struct pipeline *pipeline, size_t count);
-/* The owners that have a stage, or all of them if none has: how many, and each in turn. */
-size_t pipeline_stage_count(const struct pipeline *pipeline, enum stage stage);
-size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum stage stage, size_t turn);
+/* The lcores that run a stage: how many, and each in turn. */
+size_t pipeline_stage_count(const struct pipeline *pipeline, enum lcore_stage stage);
+size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum lcore_stage stage, size_t turn);
+/* The forwarding lcore that has a tree: the one that receives its feed, if that forwards. */
+size_t pipeline_tree_lcore(const struct pipeline *pipeline, const struct pipeline_tree *tree);
 
 /*
  * Puts before an error where a key, or for NULL its section, was given: `node.ini:12: port "east"`

@@ -87,7 +87,10 @@ static void print_lcore(const struct pipeline *pipeline, const struct pipeline_l
 	else
 		fputs("lcore    not pinned", out);
 	fputs(lcore->poll == POLL_ALWAYS ? ", always polls" : ", sleeps when idle", out);
-	fputs(lcore->stages & OWNER_STAGES ? ", owns transfers" : ", only forwards", out);
+	fputs(", runs", out);
+	for (size_t i = 0; i < STAGE_COUNT; i++)
+		if (lcore->stages & 1U << i)
+			fprintf(out, " %s", stage_names[i]);
 	for (size_t i = 0; i < pipeline->port_count; i++) {
 		char *name = text_escape(pipeline->ports[i].section.name);
 

@@ -41,3 +41,12 @@ bool tree_finish(const struct pipeline *pipeline, struct pipeline_tree *tree, st
 	return check_group(pipeline, tree, error) ||
 	       pipeline_blame(pipeline, &tree->section, "group", error);
 }
+
+size_t pipeline_tree_lcore(const struct pipeline *pipeline, const struct pipeline_tree *tree)
+{
+	for (size_t i = 0; i < pipeline->lcore_count; i++)
+		if (pipeline->lcores[i].receives[tree->from] &&
+		    (pipeline->lcores[i].stages & STAGE_FORWARD))
+			return i;
+	return pipeline_stage_lcore(pipeline, STAGE_FORWARD, tree - pipeline->trees);
+}

@@ -150,8 +150,9 @@ static uint64_t draw_id(struct routes *routes)
 	unsigned int owners = net_owner_count(routes->net);
 	uint64_t home =
 		net_owner(routes->net) + owners * random_below(random, (UINT8_MAX + 1) / owners);
+	uint64_t mark = route_mark(neighbours_own_incarnation(routes->adjacent));
 
-	return random_u64(random) >> (64 - LABEL_BITS + 8) << 8 | home;
+	return random_u64(random) >> (64 - LABEL_BITS + 24) << 24 | mark << 8 | home;
 }
 
 void outlet_init(struct outlet *outlet, struct routes *routes, const struct outlet_ops *ops,

@@ -260,7 +260,7 @@ static void admit_mapped(void *context, const char *name, const struct map_node 
 
 	struct neighbour identity = {.incarnation = node->incarnation,
 				     .has_inbox = node->has_inbox,
-				     .owner_count = node->owner_count};
+				     .stages = node->stages};
 
 	snprintf(identity.name, sizeof(identity.name), "%s", name);
 	peer = add_peer(peers, &identity);

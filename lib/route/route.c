@@ -195,10 +195,13 @@ static void invite(struct leg *child)
 	static const struct stream_handlers handlers = {.message = on_child_message,
 							.closed = on_closed};
 	const struct route *route = child->route;
+	const struct neighbour *node = neighbours_find(route->routes->adjacent, child->name);
+	unsigned int lcore =
+		route_lcore(&node->stages, node->incarnation, label_home(route->setup.label));
 	struct writer message = {0};
 
 	child->stream = stream_open(route->routes->streams, child->name, SERVICE_ROUTE,
-				    label_home(route->setup.label), &handlers, child);
+				    (uint8_t)lcore, &handlers, child);
 	stream_set_priority(child->stream, STREAM_URGENT);
 	setup_encode(&route->setup, child->hop.seat - route->setup.seat, &message);
 	stream_send(child->stream, &(struct iovec){message.data, message.length}, 1);
@@ -228,7 +231,7 @@ void route_start(struct outlet *outlet, struct seating plan)
 	struct route *route = route_new(routes);
 
 	route->setup = (struct setup){
-		.label = label_draw(&routes->loop->random, (uint8_t)outlet->id),
+		.label = label_draw(&routes->loop->random, outlet->id),
 		.endpoint_id = outlet->id,
 		.is_line = outlet->is_line,
 		.line = outlet->line,

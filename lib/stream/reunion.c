@@ -43,9 +43,9 @@ void reunion_hold(struct streams *streams, const struct neighbour *neighbour)
 
 	if (parting == NULL)
 		return;
-	for (unsigned int owner = 0; owner < neighbour->owner_count; owner++)
+	for (unsigned int owner = 0; owner < LCORES_MAX; owner++)
 		if (parting->owners[owner] && parting->incarnation == neighbour->incarnation)
-			peer_association(streams, neighbour->name, (uint8_t)owner);
+			peer_association(streams, neighbour->name, owner);
 	HASH_DEL(streams->partings, parting);
 	free(parting);
 }

@@ -89,8 +89,9 @@ void streams_serve(struct streams *streams, enum stream_service service,
 void stream_adopt(struct stream *stream, const struct stream_handlers *handlers, void *context);
 
 /*
- * Opens a stream to the peer's lcore that `home` names. It takes messages at once. Every failure is
- * reported through `closed`: an unknown peer at once, and a silent one within seconds.
+ * Opens a stream to the lcore that `home` names among those of the peer that run the service's
+ * stage. It takes messages at once. Every failure is reported through `closed`: an unknown peer at
+ * once, and a silent one within seconds.
  */
 struct stream *stream_open(struct streams *streams, const char *peer, enum stream_service service,
 			   uint8_t home, const struct stream_handlers *handlers, void *context);

@@ -17,7 +17,7 @@
 #include "stream/stream.h"
 
 /* Owner n listens on these ports plus n. */
-#define STREAM_TCP_PORT 7200
+#define STREAM_TCP_PORT TCP_STREAM_PORT_FIRST
 #define STREAM_ADJACENT_TCP_PORT (STREAM_TCP_PORT + LCORES_MAX)
 static_assert(STREAM_TCP_PORT % LCORES_MAX == 0, "a port names its lcore");
 
@@ -246,7 +246,10 @@ struct stream {
 void peer_enlist(struct association *association);
 void peer_delist(struct association *association);
 /* One that exists or a new one, which may have failed already. */
-struct association *peer_association(struct streams *streams, const char *name, uint8_t home);
+struct association *peer_association(struct streams *streams, const char *name, unsigned int owner);
+/* The lcore of that node where a stream to this service and home ends. */
+unsigned int peer_owner_for(const struct streams *streams, const char *name,
+			    enum stream_service service, uint8_t home);
 /* Fails the associations with any other incarnation of the node. */
 void peer_restarted(struct streams *streams, const char *name, uint64_t incarnation);
 

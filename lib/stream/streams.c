@@ -48,18 +48,38 @@ void peer_delist(struct association *association)
 	}
 }
 
-/* When both ends open at once there are two, and either serves. */
-struct association *peer_association(struct streams *streams, const char *name, uint8_t home)
+static enum lcore_stage stage_of(enum stream_service service)
+{
+	switch (service) {
+	case SERVICE_CAST:
+	case SERVICE_TRANSFER:
+		return STAGE_CAST;
+	case SERVICE_DISCOVERY:
+	case SERVICE_ROUTE:
+		return STAGE_ANY;
+	default:
+		return STAGE_STREAM;
+	}
+}
+
+unsigned int peer_owner_for(const struct streams *streams, const char *name,
+			    enum stream_service service, uint8_t home)
 {
 	const struct neighbour *neighbour = neighbours_find(streams->neighbours, name);
-	unsigned int owner = neighbour != NULL ? home % neighbour->owner_count : 0;
+
+	return neighbour != NULL ? stage_lcore(&neighbour->stages, stage_of(service), home) : 0;
+}
+
+/* When both ends open at once there are two, and either serves. */
+struct association *peer_association(struct streams *streams, const char *name, unsigned int owner)
+{
 	struct association *association = first_with(streams, name);
 
 	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
 		if (association->peer_owner == owner && !TAILQ_EMPTY(&association->paths))
 			return association;
 	association = dial_association(streams, name, owner);
-	if (neighbour == NULL)
+	if (neighbours_find(streams->neighbours, name) == NULL)
 		association_fail(association, "is not a neighbour of this node");
 	return association;
 }

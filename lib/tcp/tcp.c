@@ -3,8 +3,7 @@
 #include "tcp/connection.h"
 
 #define REASSEMBLY_BUDGET ((size_t)64 << 20)
-#define EPHEMERAL_FIRST 32768
-#define EPHEMERAL_COUNT 32768
+#define EPHEMERAL_COUNT (UINT16_MAX + 1 - TCP_EPHEMERAL_FIRST)
 
 static const struct counter_table tcp_counters = COUNTER_TABLE("tcp", TCP_COUNTERS);
 
@@ -231,10 +230,10 @@ static uint16_t choose_port(struct tcp *tcp, const struct tcp_address *to)
 	uint64_t first = random_below(&tcp->loop->random, EPHEMERAL_COUNT);
 
 	for (uint64_t i = first; i < first + EPHEMERAL_COUNT; i++) {
-		uint16_t port = EPHEMERAL_FIRST + i % EPHEMERAL_COUNT;
+		uint16_t port = TCP_EPHEMERAL_FIRST + i % EPHEMERAL_COUNT;
 		struct connection_key key = connection_key(to, port);
 
-		if (port % LCORES_MAX % net_owner_count(tcp->net) == net_owner(tcp->net) &&
+		if (net_tcp_owner(tcp->net, port) == net_owner(tcp->net) &&
 		    connection_find(tcp, &key) == NULL)
 			return port;
 	}

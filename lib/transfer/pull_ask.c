@@ -148,7 +148,7 @@ static void ask(struct asker *asker, const struct transfer_request *request)
 
 	write_u8(&message, FORMAT_VERSION);
 	write_u64(&message, asker->transfer.pull_token);
-	write_u8(&message, (uint8_t)net_owner(asker->transfer.transfers->setup.net));
+	write_u8(&message, net_home(asker->transfer.transfers->setup.net, STAGE_CAST));
 	write_u8(&message, request->follow);
 	write_u8(&message, request->dry_run);
 	write_u64(&message, request->max_rate_bps);

@@ -107,9 +107,12 @@ static struct stack *build_stack(struct loop *loop)
 						  .join = join,
 						  .link = always_up};
 	static struct port ports[1 + FANOUT];
-	struct stack_config config = {
-		pools,		UDP_PORT, ARRAY_SIZE(ports), .lcore_count = 1, .owner_count = 1,
-		.loops = {loop}};
+	struct stack_config config = {pools,
+				      UDP_PORT,
+				      ARRAY_SIZE(ports),
+				      .lcore_count = 1,
+				      .stages = stage_map_uniform(1),
+				      .loops = {loop}};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(ports); i++) {
 		ports[i] = (struct port){

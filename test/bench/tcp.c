@@ -125,7 +125,7 @@ static void serve(struct run *run, struct port *port)
 		.port_count = 1,
 		.ports = {port},
 		.lcore_count = 1,
-		.owner_count = 1,
+		.stages = stage_map_uniform(1),
 		.loops = {&run->loop},
 	});
 	struct net *net = run->user.net = stack_net(stack, 0);

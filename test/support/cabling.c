@@ -8,7 +8,7 @@ const struct map *cabling_map(const struct lab_member *member)
 {
 	const struct node *node = lab_node(member);
 
-	return maps_current(node->lcores[node->owner_count - 1].maps);
+	return maps_current(node->lcores[node->lcore_count - 1].maps);
 }
 
 struct lab_member *cabling_manager(struct lab *lab, const struct lab_member *asked)

@@ -123,7 +123,7 @@ void fixture_start(struct fixture_host *host)
 		.udp_port = FIXTURE_UDP_PORT,
 		.port_count = config->rails,
 		.lcore_count = config->lcores,
-		.owner_count = config->lcores,
+		.stages = stage_map_uniform(config->lcores),
 	};
 
 	for (unsigned int rail = 0; rail < config->rails; rail++) {

@@ -14,7 +14,7 @@ static void write_record(struct writer *writer, uint64_t node, uint32_t sequence
 	const struct node_record header = {
 		.incarnation = rte_cpu_to_be_64(node),
 		.sequence = rte_cpu_to_be_32(sequence),
-		.owner_count = 1,
+		.stages = stage_map_uniform(1),
 		.end_count = 2,
 		.name_length = 1,
 		.contact_count = RTE_BE16(2),

@@ -74,7 +74,7 @@ static void nodes_meet_within_milliseconds_on_every_rail_and_lcore(void **state 
 		assert_int_equal(neighbours_count(fixture->hosts[i].lcores[1].neighbours), 7);
 	assert_true(is_current(fixture));
 	assert_true(second(fixture)->has_inbox);
-	assert_int_equal(second(fixture)->owner_count, 2);
+	assert_int_equal(stage_lcore_count(&second(fixture)->stages, STAGE_ANY), 2);
 	assert_int_equal(second(fixture)->link_count, 2);
 	for (unsigned int rail = 0; rail < 2; rail++) {
 		const struct neighbour_link *link = &second(fixture)->links[rail];
