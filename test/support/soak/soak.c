@@ -209,7 +209,7 @@ static bool nothing_is_held(const struct soak *soak)
 		for (size_t pool = 0; pool < POOL_COUNT; pool++)
 			if (usage[pool].in_use > 0)
 				return false;
-		for (unsigned int owner = 0; owner < node->owner_count; owner++)
+		for (unsigned int owner = 0; owner < node->lcore_count; owner++)
 			if (!transfers_idle(node->lcores[owner].transfers))
 				return false;
 	}

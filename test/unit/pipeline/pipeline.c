@@ -59,7 +59,7 @@ static const char full_summary[] =
 	"pools    small 16.0 MiB, large 128 MiB\n"
 	"port     lan: eth1, address 10.0.0.101/24, gateway 10.0.0.1\n"
 	"port     east: 0000:3b:00.0, MTU 9000\n"
-	"lcore    on CPU 3, sleeps when idle, runs cast stream collective, receives from lan\n"
+	"lcore    on CPU 3, sleeps when idle, runs cast stream collective forward, receives from lan\n"
 	"lcore    on CPU 2, always polls, runs forward, receives from east\n"
 	"iwarp    echo: rping on 10.0.0.101:7174\n"
 	"tree     prices: 239.1.2.3:5000 from lan, to east\n"
