@@ -89,7 +89,8 @@ static size_t allowance(struct tcp_connection *connection)
 	uint64_t window = congestion_window(sender->congestion);
 	uint64_t next_ns = congestion_next_send_ns(sender->congestion);
 
-	if (connection->recovery.probe_due)
+	/* What was to be probed may have been acknowledged while the pools were dry. */
+	if (connection->recovery.probe_due && sender->board.lost > 0)
 		return sender->mss;
 	if (sender->board.in_flight >= window)
 		return 0;

@@ -97,6 +97,27 @@ static void a_peer_that_delays_its_acks_soon_gets_no_probes(void **state)
 	assert_int_equal(script_counter(script, "tcp.timeouts"), 0);
 }
 
+static void a_probe_that_found_no_buffer_holds_nothing_back(void **state)
+{
+	struct script *script = *state;
+	struct rte_mbuf *hoard = NULL;
+
+	script_write(script, 1);
+	for (struct rte_mbuf *mbuf; (mbuf = pool_take_urgent(net_pools(script->user.net)));) {
+		mbuf->next = hoard;
+		hoard = mbuf;
+	}
+	script_wait(script, 40 * MILLISECOND_NS);
+	assert_true(script_counter(script, "tcp.no_buffer") > 0);
+	for (struct rte_mbuf *next; hoard != NULL; hoard = next) {
+		next = hoard->next;
+		rte_pktmbuf_free_seg(hoard);
+	}
+	SEND(script, .sequence = 1, .ack = 1 + SCRIPT_MSS, .flags = ACK);
+	script_write(script, 4);
+	assert_int_equal(tcp_info(script->user.connection).sent, 5 * SCRIPT_MSS);
+}
+
 static void guessed_segments_are_challenged_and_change_nothing(void **state)
 {
 	struct script *script = *state;
@@ -307,6 +328,7 @@ int main(void)
 		CONNECTED(only_the_holes_are_sent_again),
 		CONNECTED(a_sack_that_is_taken_back_is_survived),
 		CONNECTED(a_peer_that_delays_its_acks_soon_gets_no_probes),
+		CONNECTED(a_probe_that_found_no_buffer_holds_nothing_back),
 		CONNECTED(guessed_segments_are_challenged_and_change_nothing),
 		CONNECTED(a_fin_waits_for_the_gap_before_it_and_ends_the_data),
 		CONNECTED(time_wait_answers_a_repeated_fin_and_yields_to_a_new_syn),
