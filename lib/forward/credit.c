@@ -14,6 +14,7 @@
 #define RETRY_MIN_NS MILLISECOND_NS
 #define RETRY_MAX_NS (16 * MILLISECOND_NS)
 #define IDLE_NS (50 * MILLISECOND_NS)
+#define LAPSE_NS (4 * IDLE_NS) /* by when a sender that is idle has surely given up its credit */
 #define SEAT_SHIFT 48
 #define SIGNED_SIZE offsetof(struct credit_datagram, tag)
 
@@ -151,11 +152,26 @@ static void measure_demand(struct channel *channel, uint64_t spent)
 	channel->upstream_spent = spent;
 }
 
+/* Nothing repeats a return of credit, and a lost one must not keep a window from other routes. */
+static void check_lapse(void *context)
+{
+	struct channel *channel = context;
+	uint64_t activity = channel->statistics.packets + channel->heard;
+
+	if (activity == channel->activity_at_check)
+		set_window(channel, 0);
+	channel->activity_at_check = activity;
+	if (channel->window > 0)
+		timer_set_after(&channel->lapse, LAPSE_NS);
+}
+
 static void take_report(struct channel *channel, const struct credit_datagram *credit)
 {
 	measure_demand(channel, rte_be_to_cpu_64(credit->total));
 	channel->owes_limit = credit->type == CREDIT_SPENT;
 	set_window(channel, channel->owes_limit ? channel->demand : 0);
+	if (channel->window > 0 && !timer_is_set(&channel->lapse))
+		timer_set_after(&channel->lapse, LAPSE_NS);
 	if (channel->owes_limit)
 		credit_grant(channel);
 }
@@ -227,6 +243,8 @@ void credit_receive(void *context, const struct datagram *datagram)
 void credit_init(struct channel *channel, uint16_t seat)
 {
 	channel->nonce = (uint64_t)seat << SEAT_SHIFT;
+	timer_init(&channel->lapse, net_loop(channel->forwarder->net)->timers, check_lapse,
+		   channel);
 	for (size_t i = 0; i < channel->branch_count; i++) {
 		struct branch *branch = &channel->branches[i];
 
@@ -241,6 +259,7 @@ void credit_release(struct channel *channel)
 {
 	for (size_t i = 0; i < channel->branch_count; i++)
 		timer_cancel(&channel->branches[i].timer);
+	timer_cancel(&channel->lapse);
 	set_window(channel, 0);
 	if (channel->key != NULL)
 		aead_free(channel->key);

@@ -105,6 +105,8 @@ struct channel {
 	size_t demand;
 	size_t window;
 	bool owes_limit;
+	struct timer lapse;
+	uint64_t activity_at_check;
 
 	size_t branch_count;
 	struct branch branches[];

@@ -2,8 +2,8 @@
 #include "support/test.h"
 
 #include "base/memory.h"
+#include "forward/internal.h"
 #include "forward/static_tree.h"
-#include "forward/wire.h"
 #include "port/train.h"
 #include "support/fixture.h"
 
@@ -290,7 +290,7 @@ static void routes_round_a_ring_finish_with_no_buffers_to_share(void **state UNU
 
 static void credit_survives_loss_duplicates_and_reordering(void **state UNUSED)
 {
-	for (unsigned int seed = 1; seed <= fixture_seeds(4); seed++) {
+	for (unsigned int seed = 1; seed <= fixture_seeds(12); seed++) {
 		struct scene *scene =
 			scene_new((struct fixture_config){.seed = seed}, seed % 2 != 0 ? 0 : AMPLE);
 		struct flow *flow = flow_new(scene, 0, chain);
@@ -304,8 +304,10 @@ static void credit_survives_loss_duplicates_and_reordering(void **state UNUSED)
 		flow_start(flow, 100);
 		fixture_run(scene->fixture, 5 * SECOND_NS);
 		assert_int_equal(flow->trains_left, 0);
-		for (int host = 0; host < 3; host++)
+		for (int host = 0; host < 3; host++) {
 			assert_int_equal(channel_statistics(flow->channels[host]).queued_bytes, 0);
+			assert_int_equal(flow->channels[host]->window, 0);
+		}
 		assert_true(scene->stations[3].received[1] > 40 * TRAIN);
 		assert_no_drops(scene);
 		scene_free(scene);
