@@ -40,6 +40,9 @@ struct rights intake_rights(const struct intake *intake, uint32_t index)
 		rights.mode = mode_overridden(entry->mode, (mode_t)intake->inbox->mode,
 					      entry_is_folder(entry));
 	rights.mode &= intake->slots[entry->parent].allowed;
+	/* Otherwise only root could sync the folder, or ever update it. */
+	if (entry_is_folder(entry))
+		rights.mode |= S_IRUSR | S_IXUSR;
 	if (entry->kind == ENTRY_WAY)
 		rights.mtime.tv_nsec = UTIME_OMIT;
 	if (intake->slots[index].kept)

@@ -205,12 +205,22 @@ static bool place(struct intake *intake, uint32_t index, struct error *error)
 	return true;
 }
 
+/* A failure is not undone: a crash here could not be either, and the turns keep each step safe. */
 static bool place_all(struct intake *intake, struct error *error)
 {
-	for (unsigned int turn = TURN_LARGE; turn < TURN_COUNT; turn++)
-		for (uint32_t i = 1; i < intake->parcel.manifest.count; i++)
-			if (intake->slots[i].turn == turn && !place(intake, i, error))
-				return false;
+	size_t placed = 0;
+
+	for (unsigned int turn = TURN_LARGE; turn < TURN_COUNT; turn++) {
+		for (uint32_t i = 1; i < intake->parcel.manifest.count; i++) {
+			if (intake->slots[i].turn != turn)
+				continue;
+			if (!place(intake, i, error))
+				return placed > 0 &&
+				       error_prefix(error,
+						    "only partly updated, until it is sent again");
+			placed++;
+		}
+	}
 	cursor_forget(&intake->final);
 	cursor_forget(&intake->staging.own.cursor);
 	return true;

@@ -190,6 +190,27 @@ def test_the_daemon_reads_nothing_that_the_user_cannot(cluster):
 
 
 @needs_root
+def test_a_refused_rename_leaves_whole_files_and_a_rerun_completes_them(cluster, cleanup):
+    n1, n2 = cluster.start(2)
+    model, there = cluster.folder / "model", n2.inbox / "model"
+    for name, size in ("weights", 2 * MB), ("index", 100):
+        write_random(model / name, size, seed=1)
+        write_random(there / name, size, seed=2)
+    old_index = digest(there / "index")
+    if subprocess.run(["chattr", "+i", there / "index"]).returncode != 0:
+        pytest.skip("cannot make a file immutable")
+    cleanup.callback(subprocess.run, ["chattr", "-i", there / "index"])
+    error = n1.json("cast", model, status=1)["error"]
+    assert "only partly updated" in error
+    assert "model/index" in error
+    assert digest(there / "weights") == digest(model / "weights")
+    assert digest(there / "index") == old_index
+    subprocess.run(["chattr", "-i", there / "index"], check=True)
+    n1.run("cast", model)
+    assert digest(there / "index") == digest(model / "index")
+
+
+@needs_root
 def test_the_inboxs_group_can_read_what_its_mode_allows(cluster):
     cluster.add()
     inbox = cluster.folder / "shared"

@@ -214,6 +214,20 @@ static void files_that_their_owner_may_not_read_arrive_and_change(void **state)
 	shell("[ $(find inbox/d -perm 0 | wc -l) = 2 ]; chmod 644 inbox/d/*; diff -r d inbox/d");
 }
 
+static void folders_that_their_owner_may_not_list_arrive_and_change(void **state)
+{
+	struct courier *courier = *state;
+
+	if (geteuid() != 0)
+		skip(); /* a source like this must belong to someone else */
+	shell("mkdir -p d/inner; fill d/inner/f 9; chown 1 d d/inner; chmod 055 d d/inner");
+	courier->inbox.skip_sync = false;
+	SEND(PATHS("d"));
+	shell("fill d/inner/f 9");
+	SEND(PATHS("d"));
+	shell("[ $(stat -c %%a inbox/d) = 555 ]; diff -r d inbox/d; chown 0 d d/inner");
+}
+
 static void the_inbox_mode_overrides_modes(void **state)
 {
 	struct courier *courier = *state;
@@ -285,6 +299,7 @@ int main(void)
 		COURIER_TEST(nothing_is_deleted_to_make_way),
 		COURIER_TEST(a_source_that_cannot_be_sent_right_is_refused_at_once),
 		COURIER_TEST(files_that_their_owner_may_not_read_arrive_and_change),
+		COURIER_TEST(folders_that_their_owner_may_not_list_arrive_and_change),
 		COURIER_TEST(the_inbox_mode_overrides_modes),
 		COURIER_TEST(depth_and_length_have_limits),
 		COURIER_TEST(input_of_any_length_arrives),
