@@ -107,13 +107,42 @@ static void draw_lab(struct soak *soak, unsigned int seed)
 		  !config.link.blocks_multicast);
 }
 
+static void note_counters(const struct soak *soak, const struct node *node)
+{
+	struct pool_usage usage[POOL_COUNT];
+	struct counters sum = {0};
+
+	pools_usage(node->pools, usage);
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		soak_note(soak, "%s holds %zu %s buffers", node->name, usage[i].in_use,
+			  usage[i].name);
+	for (unsigned int i = 0; i < node->lcore_count; i++)
+		counters_add(&sum, &node->lcores[i].loop->counters);
+	for (const struct counter_group *group = sum.first; group != NULL; group = group->next)
+		for (size_t i = 0; i < group->table->count; i++)
+			if (group->values[i] != 0)
+				soak_note(soak, "%s %s.%s %" PRIu64, node->name,
+					  group->table->layer, group->table->counters[i].name,
+					  group->values[i]);
+	counters_release(&sum);
+}
+
+static void note_all_counters(const struct soak *soak)
+{
+	for (size_t i = 0; i < soak->lab->size; i++)
+		if (lab_node(&soak->lab->members[i]) != NULL)
+			note_counters(soak, lab_node(&soak->lab->members[i]));
+}
+
 static void run_until(struct soak *soak, bool (*condition)(const struct soak *), const char *what)
 {
 	uint64_t limit_ns = soak->lab->timers.now_ns + PATIENCE_NS;
 
 	while (!condition(soak)) {
-		if (soak->lab->timers.now_ns > limit_ns)
+		if (soak->lab->timers.now_ns > limit_ns) {
+			note_all_counters(soak);
 			fail_msg("waited in vain for %s", what);
+		}
 		lab_run(soak->lab, MIN(soak->span_ns, LOOK_EVERY_NS));
 	}
 }
@@ -127,9 +156,11 @@ void soak_job_failed_at(struct soak_job *job, unsigned int node, const char *cau
 	soak_note(soak, "job %u failed at %s: %s", job->number, soak_name(soak, node), cause);
 	if (cause == NULL || cause[0] == '\0')
 		fail_msg("job %u failed at %s without a cause", job->number, soak_name(soak, node));
-	if (!job->cancelled && (soak->harmed & (job->vital | NODE_BIT(node))) == 0)
+	if (!job->cancelled && (soak->harmed & (job->vital | NODE_BIT(node))) == 0) {
+		note_all_counters(soak);
 		fail_msg("job %u failed at %s, with no fault to blame: %s", job->number,
 			 soak_name(soak, node), cause);
+	}
 	job->failed = true;
 }
 
