@@ -116,7 +116,8 @@ static unsigned int pcap_receive(struct port *port, struct rte_mbuf **frames, un
 		}
 		frame->tso_segsz = segment_size_infer(frame, port->mtu);
 		if (checksum_is_unfinished(frame))
-			frame->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+			frame->ol_flags |=
+				RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 		frames[received++] = frame;
 	}
 	return received;

@@ -137,6 +137,6 @@ struct rte_mbuf *run_to_mbuf(struct run run, struct pools *pools)
 		return NULL;
 	frame->tso_segsz = run.count > 1 ? parcel->segment_size : 0;
 	if (parcel->offloaded)
-		frame->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+		frame->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	return frame;
 }

@@ -15,7 +15,7 @@
 #define LINK_LOCAL_FIRST RTE_IPV4(169U, 254, 1, 0)
 #define LINK_LOCAL_LAST RTE_IPV4(169U, 254, 254, 255)
 
-static bool is_link_local(const struct interface *interface)
+static bool chooses_address(const struct interface *interface)
 {
 	return interface->port->address == 0;
 }
@@ -75,7 +75,7 @@ void address_init(struct interface *interface)
 	claim->random = random_seeded(seed);
 	interface->address = interface->port->address;
 	claim->candidate = interface->port->address;
-	if (is_link_local(interface))
+	if (chooses_address(interface))
 		choose_candidate(claim);
 	timer_init(&claim->timer, interface->poller->loop->timers, advance, interface);
 	address_restart(interface);
@@ -111,7 +111,7 @@ void address_check(struct interface *interface, rte_be32_t sender, rte_be32_t ta
 	interface->poller->counters[NET_CONFLICTS]++;
 	if (!probing && loop_now_ns(interface->poller->loop) >= claim->defend_after_ns)
 		defend(interface);
-	else if (is_link_local(interface))
+	else if (chooses_address(interface))
 		give_up(interface);
 }
 

@@ -31,6 +31,8 @@ static const struct arp_packet template = {
 	.protocol_length = sizeof(rte_be32_t),
 };
 
+static const struct rte_ether_addr everyone = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+
 struct arp_key {
 	uint32_t port;
 	rte_be32_t address;
@@ -63,7 +65,6 @@ static void send_arp(struct net *net, unsigned int port, struct arp_packet arp,
 
 void arp_broadcast_request(struct net *net, unsigned int port, rte_be32_t sender, rte_be32_t target)
 {
-	static const struct rte_ether_addr everyone = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 	struct arp_packet request = template;
 
 	request.operation = RTE_BE16(RTE_ARP_OP_REQUEST);
@@ -84,7 +85,8 @@ static void answer(struct net *net, unsigned int port, const struct arp_packet *
 	memcpy(reply.target_mac, request->sender_mac, sizeof(to));
 	memcpy(&to, request->sender_mac, sizeof(to));
 	net->counters[NET_ARP_REPLIES]++;
-	send_arp(net, port, reply, &to);
+	/* So that a rival for the address hears it too (RFC 3927, section 2.5). */
+	send_arp(net, port, reply, is_link_local(reply.sender) ? &everyone : &to);
 }
 
 static void forget(struct net *net, struct arp_entry *entry)
@@ -138,12 +140,15 @@ void arp_send_via(struct net *net, unsigned int port, rte_be32_t next_hop, struc
 {
 	struct arp_entry *entry = find_or_add(net, (struct arp_key){port, next_hop});
 
-	if (entry->known)
+	if (entry->known) {
 		output_ethernet(net, port, packet, &entry->mac, RTE_ETHER_TYPE_IPV4);
-	else if (entry->waiting_count < WAITING_MAX)
+	} else {
+		/* The latest is always kept (RFC 1122, section 2.3.2.2). */
+		if (entry->waiting_count == WAITING_MAX)
+			output_drop(net, port, entry->waiting[--entry->waiting_count],
+				    NET_DROP_UNRESOLVED);
 		entry->waiting[entry->waiting_count++] = packet;
-	else
-		output_drop(net, port, packet, NET_DROP_UNRESOLVED);
+	}
 	if (!timer_is_set(&entry->timer) &&
 	    (!entry->known || loop_now_ns(net->loop) - entry->learned_ns > FRESH_NS))
 		timer_set_now(&entry->timer);

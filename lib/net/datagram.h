@@ -2,6 +2,7 @@
 #pragma once
 
 #include <assert.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 
 #include <rte_byteorder.h>
@@ -41,6 +42,12 @@ struct endpoint {
 /* In place of a port: the endpoint is a line or a tree, which its other fields name. */
 #define PORT_ROUTED UINT8_MAX
 #define LABEL_SIZE 8
+
+/* Whether it can name one host: it is not 0, a group or the broadcast address. */
+static inline bool net_is_unicast(rte_be32_t address)
+{
+	return address != 0 && address != INADDR_BROADCAST && !IN_MULTICAST(ntohl(address));
+}
 
 static inline bool endpoint_is_routed(const struct endpoint *endpoint)
 {

@@ -17,10 +17,12 @@
 #define REPEAT_FACTOR 10
 
 #define RESPONSE_UNIT_NS (100 * MILLISECOND_NS)
-#define VERSION_1_RESPONSE 100 /* such a query gives no time */
+#define VERSION_1_RESPONSE 100		 /* such a query gives no time */
+#define OLD_QUERIER_NS (400 * SECOND_NS) /* RFC 2236, section 8.11 */
 
 enum igmp_type {
 	IGMP_QUERY = 0x11,
+	IGMP_OLD_REPORT = 0x12,
 	IGMP_REPORT = 0x16,
 	IGMP_LEAVE = 0x17,
 };
@@ -52,6 +54,12 @@ static bool is_reported(const struct membership *membership)
 	       net_port_ready(interface->poller, interface->index);
 }
 
+/* A querier of version 1 understands only its own reports (RFC 2236, section 4). */
+static bool has_old_querier(const struct interface *interface)
+{
+	return loop_now_ns(interface->poller->loop) < interface->old_querier_until_ns;
+}
+
 static void send_message(const struct membership *membership, enum igmp_type type, rte_be32_t to)
 {
 	struct net *net = membership->interface->poller;
@@ -72,7 +80,9 @@ static void report(void *context)
 
 	if (!is_reported(membership))
 		return;
-	send_message(membership, IGMP_REPORT, membership->group);
+	send_message(membership,
+		     has_old_querier(membership->interface) ? IGMP_OLD_REPORT : IGMP_REPORT,
+		     membership->group);
 	membership->interface->poller->counters[NET_IGMP_REPORTS]++;
 	if (membership->repeat_ns <= LAST_REPEAT_NS) {
 		timer_set_after(&membership->timer, membership->repeat_ns);
@@ -166,7 +176,8 @@ void net_leave(struct net *net, unsigned int port, rte_be32_t group)
 }
 
 /* Answers in the first half of the time allowed, so that the report arrives within it. */
-static void answer_query(struct interface *interface, const struct igmp_message *query)
+static void answer_query(struct interface *interface, const struct igmp_message *query,
+			 size_t length)
 {
 	struct loop *loop = interface->poller->loop;
 	uint64_t allowed_ns = RESPONSE_UNIT_NS *
@@ -174,6 +185,8 @@ static void answer_query(struct interface *interface, const struct igmp_message 
 	struct membership *membership;
 
 	interface->poller->counters[NET_IGMP_QUERIES]++;
+	if (query->max_response == 0 && length == sizeof(*query)) /* RFC 3376, section 7.1 */
+		interface->old_querier_until_ns = loop_now_ns(loop) + OLD_QUERIER_NS;
 	LIST_FOREACH(membership, &interface->memberships, link)
 		if (query->group == 0 || query->group == membership->group)
 			timer_set_by(&membership->timer,
@@ -190,7 +203,7 @@ void igmp_receive(struct net *net, const struct packet *packet)
 	else if (checksum_chain(packet->mbuf, packet->offset, packet->length) != CHECKSUM_GOOD)
 		net->counters[NET_DROP_CHECKSUM]++;
 	else if (message->type == IGMP_QUERY)
-		answer_query(net_interface(net, packet->from.port), message);
+		answer_query(net_interface(net, packet->from.port), message, packet->length);
 	else
 		net->counters[NET_DROP_PROTOCOL]++;
 }

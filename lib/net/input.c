@@ -6,14 +6,9 @@
 
 #define FRAGMENT_BITS RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
 
-static bool device_has_checked(const struct packet *packet)
-{
-	return packet->mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD;
-}
-
 bool input_check_l4(struct net *net, const struct packet *packet, uint8_t protocol)
 {
-	if (device_has_checked(packet))
+	if (packet->mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD)
 		return true;
 
 	const struct rte_ipv4_hdr pseudo = {
@@ -93,11 +88,27 @@ static bool is_well_formed(const struct rte_ipv4_hdr *ip, const struct packet *p
 	       rte_be_to_cpu_16(ip->total_length) <= packet->length;
 }
 
-/* RFC 1122, section 3.2.1.3. A switch that is the querier may have no address (RFC 4541). */
-static bool has_valid_source(const struct rte_ipv4_hdr *ip)
+static bool is_loopback(rte_be32_t address)
 {
-	return ip->src_addr == 0 ? ip->next_proto_id == IPPROTO_IGMP
-				 : !is_group(ip->src_addr) && ip->src_addr != INADDR_BROADCAST;
+	return rte_be_to_cpu_32(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+/* A subnet of one or two addresses has none (RFC 3021). */
+static bool is_subnet_broadcast(const struct port *port, rte_be32_t address)
+{
+	uint32_t hosts = (uint32_t)(UINT64_C(0xffffffff) >> port->prefix_length);
+
+	return hosts > 1 && address == (port->address | rte_cpu_to_be_32(hosts));
+}
+
+/* RFC 1122, section 3.2.1.3. A switch that is the querier may have no address (RFC 4541). */
+static bool has_valid_source(const struct interface *interface, const struct rte_ipv4_hdr *ip)
+{
+	if (!net_is_unicast(ip->src_addr))
+		return ip->src_addr == 0 && ip->next_proto_id == IPPROTO_IGMP;
+	return is_hosted(interface) ||
+	       (!is_subnet_broadcast(interface->port, ip->src_addr) &&
+		(!is_loopback(ip->src_addr) || is_loopback(interface->port->address)));
 }
 
 static bool is_for_us(const struct interface *interface, const struct rte_ipv4_hdr *ip)
@@ -148,9 +159,9 @@ static void receive_ipv4(struct net *net, const struct interface *interface, str
 {
 	const struct rte_ipv4_hdr *ip = PACKET_HEADER(packet, struct rte_ipv4_hdr);
 
-	if (!is_well_formed(ip, packet) || !has_valid_source(ip)) {
+	if (!is_well_formed(ip, packet) || !has_valid_source(interface, ip)) {
 		net->counters[NET_DROP_MALFORMED]++;
-	} else if (!device_has_checked(packet) &&
+	} else if (!(packet->mbuf->ol_flags & RTE_MBUF_F_RX_IP_CKSUM_GOOD) &&
 		   checksum_chain(packet->mbuf, packet->offset, rte_ipv4_hdr_len(ip)) !=
 			   CHECKSUM_GOOD) {
 		net->counters[NET_DROP_CHECKSUM]++;

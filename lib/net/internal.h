@@ -75,6 +75,7 @@ struct interface {
 	struct timer carrier_timer;
 	struct claim claim;
 	LIST_HEAD(, membership) memberships;
+	uint64_t old_querier_until_ns; /* one of IGMP version 1 is taken to be there */
 };
 
 /* One lcore's frames for one port. */
@@ -167,6 +168,13 @@ static inline bool is_hosted(const struct interface *interface)
 static inline bool is_group(rte_be32_t address)
 {
 	return IN_MULTICAST(rte_be_to_cpu_32(address));
+}
+
+/* RFC 3927 */
+static inline bool is_link_local(rte_be32_t address)
+{
+	return (address & RTE_BE32(RTE_IPV4(255U, 255, 0, 0))) ==
+	       RTE_BE32(RTE_IPV4(169U, 254, 0, 0));
 }
 
 /* ---- stack.c ---- */

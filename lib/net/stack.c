@@ -141,6 +141,9 @@ rte_be32_t interface_next_hop(const struct interface *interface, rte_be32_t addr
 {
 	rte_be32_t gateway = interface->port->gateway;
 
+	/* RFC 3927, section 2.6.2. */
+	if (is_link_local(address) || is_link_local(interface->address))
+		return address;
 	return gateway == 0 || is_on_link(interface, address) ? address : gateway;
 }
 

@@ -231,11 +231,12 @@ void udp_receive(struct net *net, struct packet *packet)
 	uint16_t our_port = is_group(packet->to) ? net_udp_port(net)
 						 : net_port(net, packet->from.port)->udp_port;
 
-	if (udp == NULL || rte_be_to_cpu_16(udp->dgram_len) != packet->length ||
-	    packet->length == sizeof(*udp)) {
+	if (udp == NULL || rte_be_to_cpu_16(udp->dgram_len) > packet->length ||
+	    rte_be_to_cpu_16(udp->dgram_len) <= sizeof(*udp)) {
 		net->counters[NET_DROP_MALFORMED]++;
 		return;
 	}
+	packet->length = rte_be_to_cpu_16(udp->dgram_len); /* IP's payload may go on after it */
 
 	uint16_t udp_port = rte_be_to_cpu_16(udp->dst_port);
 	const struct feed *feed = udp_port != our_port ? feed_find(net, packet, udp_port) : NULL;

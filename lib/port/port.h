@@ -6,7 +6,8 @@
  * `tso_segsz` says how much payload belongs to each packet; the last may have less. `tso_segsz` is
  * 0 in a plain frame. On the way out, l2_len, l3_len, l4_len and the RTE_MBUF_F_TX flags ask for
  * checksums and cutting, only as far as the capabilities allow. On the way in,
- * RTE_MBUF_F_RX_L4_CKSUM_GOOD says that the checksum needs no check.
+ * RTE_MBUF_F_RX_IP_CKSUM_GOOD and RTE_MBUF_F_RX_L4_CKSUM_GOOD each say that a checksum needs no
+ * check.
  *
  * One lcore receives from a port. Each lcore sends on its own queue. Drivers never write to an mbuf
  * that is shared.

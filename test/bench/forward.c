@@ -64,7 +64,7 @@ static unsigned int make_frames(struct port *port UNUSED, struct rte_mbuf **fram
 						 HEADERS_SIZE + j * DATAGRAM_SIZE) = headers.label;
 		frames[i]->pkt_len = frames[i]->data_len = frame_size();
 		frames[i]->tso_segsz = packets > 1 ? DATAGRAM_SIZE : 0;
-		frames[i]->ol_flags = RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+		frames[i]->ol_flags = RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	}
 	return count;
 }

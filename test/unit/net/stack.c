@@ -16,6 +16,7 @@
 #define IP_AT RTE_ETHER_HDR_LEN
 #define L4_AT (IP_AT + 20)
 #define IGMP_AT (L4_AT + 4)
+#define ARP_TARGET_AT (IP_AT + 24)
 
 /* clang-format off */
 static const uint8_t who_has[] = {EVERYONE, THEIRS, ARP(1), THEIRS, THEM, 0, 0, 0, 0, 0, 0, US};
@@ -26,6 +27,8 @@ static const uint8_t ping[] = {OURS, THEIRS, IPV4(11, 1), THEM, US,
 static const uint8_t too_big[] = {OURS, THEIRS, IPV4(36, 1), THEM, US,
 	3, 4, 0x44, 0x59, 0, 0, 0x05, 0x00,
 	0x45, 0, 0x05, 0xdc, 0, 0, 0x40, 0, 64, 6, 0, 0, US, 10, 7, 7, 7, 0x80, 1, 0, 80, 0x4d, 0x5f, 0, 0};
+static const uint8_t query_v1[] = {1, 0, 0x5e, 0, 0, 1, THEIRS, IPV4(8, 2), THEM, 224, 0, 0, 1,
+	0x11, 0, 0xee, 0xff, 0, 0, 0, 0};
 static const uint8_t query_v2[] = {1, 0, 0x5e, 0, 0, 1, THEIRS, IPV4(8, 2), THEM, 224, 0, 0, 1,
 	0x11, 10, 0xee, 0xf5, 0, 0, 0, 0};
 static const uint8_t query_v3[] = {1, 0, 0x5e, 0x41, 2, 3, THEIRS, IPV4(12, 2), 0, 0, 0, 0, GROUP,
@@ -139,6 +142,103 @@ static void other_subnets_are_reached_through_the_gateway(void **state UNUSED)
 	fixture_run(fixture, 0);
 	assert_int_equal(sent.lengths[1], 42 + TRAFFIC_SIZE);
 	assert_memory_equal(sent.frames[1], is_at, 12);
+
+	/* But never a link-local address. */
+	to.address = RTE_BE32(RTE_IPV4(169U, 254, 7, 7));
+	traffic_send(fixture->hosts[0].net, &to, 0, 1);
+	fixture_run(fixture, 0);
+	assert_int_equal(sent.lengths[2], sizeof(who_has));
+	assert_memory_equal(sent.frames[2] + ARP_TARGET_AT, &to.address, sizeof(to.address));
+	fixture_free(fixture);
+}
+
+static void the_latest_packet_waits_for_arp(void **state UNUSED)
+{
+	struct fixture *fixture = settled((struct fixture_config){0});
+	struct endpoint to = fixture_endpoint(&fixture->hosts[1], 0);
+	struct traffic_sink sink;
+
+	fixture_stop(&fixture->hosts[0]);
+	fixture_start(&fixture->hosts[0]);
+	traffic_listen(&sink, fixture->hosts[1].net);
+	for (uint32_t i = 0; i < 20; i++)
+		traffic_send(fixture->hosts[0].net, &to, i, i < 19 ? 1 : 5);
+	fixture_run(fixture, MILLISECOND_NS);
+	assert_int_equal(sink.count, 7 + 5);
+	fixture_free(fixture);
+}
+
+static void a_link_local_address_is_answered_for_by_broadcast(void **state UNUSED)
+{
+	struct fixture *fixture = settled((struct fixture_config){.link_local = true});
+	rte_be32_t address = net_address(fixture->hosts[0].net, 0);
+	uint8_t request[sizeof(who_has)];
+
+	memcpy(request, who_has, sizeof(request));
+	memcpy(request + ARP_TARGET_AT, &address, sizeof(address));
+	FEED(fixture, request);
+	assert_int_equal(sent.count, 1);
+	assert_memory_equal(sent.frames[0], who_has, RTE_ETHER_ADDR_LEN);
+	assert_int_equal(counter(fixture, "net.arp_replies"), 1);
+	fixture_free(fixture);
+}
+
+static void a_querier_of_version_1_gets_its_own_reports_for_400_s(void **state UNUSED)
+{
+	struct fixture *fixture = settled((struct fixture_config){0});
+
+	FEED(fixture, query_v1);
+	fixture_run(fixture, 390 * SECOND_NS);
+	FEED(fixture, query_v2);
+	net_join(fixture->hosts[0].net, 0, TRAFFIC_GROUP);
+	fixture_run(fixture, 11 * SECOND_NS);
+	FEED(fixture, query_v2);
+	fixture_run(fixture, SECOND_NS);
+	assert_int_equal(sent.count, 5);
+	for (size_t i = 0; i < sent.count; i++)
+		assert_int_equal(sent.frames[i][IGMP_AT], i < 4 ? 0x12 : 0x16);
+	fixture_free(fixture);
+}
+
+static void no_ping_is_answered_from_an_impossible_source(void **state UNUSED)
+{
+	static const uint8_t sources[][4] = {
+		{0, 0, 0, 0}, {127, 0, 0, 1}, {10, 0, 255, 255}, {255, 255, 255, 255}, {GROUP},
+	};
+	struct fixture *fixture = settled((struct fixture_config){0});
+	uint8_t frame[sizeof(ping)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		memcpy(frame, ping, sizeof(frame));
+		memcpy(frame + IP_AT + 12, sources[i], sizeof(sources[i]));
+		FEED(fixture, frame);
+	}
+	assert_int_equal(counter(fixture, "net.drop_malformed"), ARRAY_SIZE(sources));
+	assert_int_equal(sent.count, 0);
+	fixture_free(fixture);
+}
+
+static void note_length(void *context, const struct datagram *got)
+{
+	*(size_t *)context = got->length;
+}
+
+static void a_datagram_ends_where_udp_says(void **state UNUSED)
+{
+	struct fixture *fixture = settled((struct fixture_config){0});
+	uint8_t frame[sizeof(datagram) + 4] = {0};
+	struct rte_ipv4_hdr *ip = (void *)(frame + IP_AT);
+	size_t length = 0;
+
+	net_on_datagram(fixture->hosts[0].net, DATAGRAM_TCP, note_length, &length);
+	memcpy(frame, datagram, sizeof(datagram));
+	train_fill_checksums(frame);
+	ip->total_length = RTE_BE16(sizeof(frame) - IP_AT);
+	ip->hdr_checksum = 0;
+	ip->hdr_checksum = rte_ipv4_cksum(ip);
+	wire_inject(fixture->hosts[0].ports[0], frame, sizeof(frame));
+	fixture_run(fixture, 0);
+	assert_int_equal(length, 3);
 	fixture_free(fixture);
 }
 
@@ -259,7 +359,7 @@ static void the_backlog_is_bounded_and_keeps_its_order(void **state UNUSED)
 	fixture_free(fixture);
 }
 
-/* ---- Frames in two pieces ---- */
+/* ---- Frames as other devices hand them up ---- */
 
 static struct {
 	const struct port_driver *wire;
@@ -282,10 +382,34 @@ static unsigned int receive_split(struct port *port, struct rte_mbuf **frames, u
 		rte_pktmbuf_chain(frames[i],
 				  pool_slice(splitter.pools, whole, head, whole->pkt_len - head));
 		frames[i]->tso_segsz = whole->tso_segsz;
-		frames[i]->ol_flags |= whole->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+		frames[i]->ol_flags |= whole->ol_flags &
+				       (RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK);
 		rte_pktmbuf_free(whole);
 	}
 	return count;
+}
+
+static unsigned int receive_vouched(struct port *port, struct rte_mbuf **frames, unsigned int count)
+{
+	count = splitter.wire->receive(port, frames, count);
+	for (unsigned int i = 0; i < count; i++)
+		frames[i]->ol_flags = RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+	return count;
+}
+
+static void a_device_that_checks_only_udp_leaves_ip_to_us(void **state UNUSED)
+{
+	struct fixture *fixture = settled((struct fixture_config){0});
+	struct port *port = fixture->hosts[0].ports[0];
+	struct port_driver driver = *port->driver;
+
+	splitter.wire = port->driver;
+	driver.receive = receive_vouched;
+	port->driver = &driver;
+	wire_inject(port, datagram, sizeof(datagram));
+	fixture_run(fixture, 0);
+	assert_int_equal(counter(fixture, "net.drop_checksum"), 1);
+	fixture_free(fixture);
 }
 
 static void note_too_big(void *context UNUSED, const struct tcp_too_big *report)
@@ -402,11 +526,17 @@ int main(void)
 		cmocka_unit_test(each_datagram_of_a_train_reaches_its_owner),
 		cmocka_unit_test(what_arp_cannot_place_is_counted),
 		cmocka_unit_test(other_subnets_are_reached_through_the_gateway),
+		cmocka_unit_test(the_latest_packet_waits_for_arp),
+		cmocka_unit_test(a_link_local_address_is_answered_for_by_broadcast),
+		cmocka_unit_test(a_querier_of_version_1_gets_its_own_reports_for_400_s),
+		cmocka_unit_test(no_ping_is_answered_from_an_impossible_source),
+		cmocka_unit_test(a_datagram_ends_where_udp_says),
 		cmocka_unit_test(a_given_address_is_defended_but_rarely),
 		cmocka_unit_test(a_link_local_address_that_is_taken_is_passed_over),
 		cmocka_unit_test(groups_are_reported_on_joining_on_queries_and_on_leaving),
 		cmocka_unit_test(each_fault_in_a_frame_has_its_counter),
 		cmocka_unit_test(the_backlog_is_bounded_and_keeps_its_order),
+		cmocka_unit_test(a_device_that_checks_only_udp_leaves_ip_to_us),
 		cmocka_unit_test(a_frame_split_at_any_offset_has_the_same_effect),
 		cmocka_unit_test(damaged_frames_do_no_harm),
 	};
