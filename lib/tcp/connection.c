@@ -135,6 +135,11 @@ static bool both_ended(const struct tcp_connection *connection)
 	       receiver->fin != 0 && receiver->next > receiver->fin;
 }
 
+void connection_restart_time_wait(struct tcp_connection *connection)
+{
+	expire_within(connection, TIME_WAIT_NS);
+}
+
 static void enter_time_wait(struct tcp_connection *connection)
 {
 	const struct tcp_handlers *handlers = connection->handlers;
@@ -142,7 +147,7 @@ static void enter_time_wait(struct tcp_connection *connection)
 	connection->state = TCP_TIME_WAIT;
 	connection->handlers = &no_handlers;
 	reassembly_release(&connection->receiver.reassembly);
-	expire_within(connection, TIME_WAIT_NS);
+	connection_restart_time_wait(connection);
 	handlers->closed(connection->context, NULL);
 }
 

@@ -178,6 +178,7 @@ void connection_remove(struct tcp_connection *connection);
 /* connection.c: its life. */
 extern const struct tcp_handlers no_handlers;
 void connection_fail(struct tcp_connection *connection, const char *cause);
+void connection_restart_time_wait(struct tcp_connection *connection);
 void connection_work(void *context);
 void connection_check_life(void *context);
 
@@ -193,6 +194,8 @@ bool handshake_input(struct tcp_connection *connection, const struct segment *se
 /* For a segment of no connection. Returns a new one if the segment holds a good cookie. */
 struct tcp_connection *listener_input(struct tcp *tcp, const struct tcp_address *peer,
 				      const struct segment *segment);
+/* For a segment in TIME-WAIT. Returns whether it was a SYN that has begun a new connection. */
+bool listener_reopen(struct tcp_connection *old, const struct segment *segment);
 void listener_accept(struct tcp_connection *connection);
 
 /* input.c */

@@ -149,6 +149,8 @@ static bool input_syn_received(struct tcp_connection *connection, const struct s
 	if (segment->flags & RTE_TCP_RST_FLAG) {
 		if (distance == 0)
 			connection_fail(connection, "the connection was refused");
+		else if (distance > 0 && distance < UINT16_MAX) /* the window of our SYN */
+			input_challenge(connection);
 	} else if (repeats_syn && !acknowledges_syn(connection, segment)) {
 		send_syn(connection);
 	} else if (!repeats_syn &&

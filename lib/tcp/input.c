@@ -142,9 +142,12 @@ uint64_t input_segment(struct tcp_connection *connection, const struct segment *
 		input_reset(connection, offset);
 		return 0;
 	}
-	if ((segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG)) != RTE_TCP_ACK_FLAG ||
-	    !is_in_window(connection, segment, offset) || is_from_the_past(connection, segment) ||
-	    ack > (int64_t)sender->board.sent || ack < 1 ||
+	if (!(segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG))) {
+		connection->tcp->counters[TCP_UNACCEPTABLE]++;
+		return 0;
+	}
+	if ((segment->flags & RTE_TCP_SYN_FLAG) || !is_in_window(connection, segment, offset) ||
+	    is_from_the_past(connection, segment) || ack > (int64_t)sender->board.sent || ack < 1 ||
 	    ack + (int64_t)sender->largest_window < (int64_t)sender->board.acknowledged) {
 		input_challenge(connection);
 		return 0;
@@ -153,6 +156,8 @@ uint64_t input_segment(struct tcp_connection *connection, const struct segment *
 	if (segment->options.timestamps && offset <= (int64_t)receiver->reported &&
 	    offset + (int64_t)segment_span(segment) >= (int64_t)receiver->reported)
 		receiver->recent_timestamp = segment->timestamp;
+	if (connection->state == TCP_TIME_WAIT && (segment->flags & RTE_TCP_FIN_FLAG))
+		connection_restart_time_wait(connection);
 	/* The data first, so that what its handler sends in reply can carry the acknowledgement. */
 	if (segment_span(segment) > 0)
 		receiver_input(connection, segment, (uint64_t)offset);

@@ -102,17 +102,41 @@ static struct tcp_connection *redeem_cookie(struct tcp *tcp, const struct tcp_ad
 	return connection;
 }
 
+static uint8_t control_flags(const struct segment *segment)
+{
+	return segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG | RTE_TCP_RST_FLAG);
+}
+
+/* RFC 9293 section 3.6.1: not for a late copy of the old SYN, and with numbers past the old. */
+bool listener_reopen(struct tcp_connection *old, const struct segment *segment)
+{
+	if (control_flags(segment) != RTE_TCP_SYN_FLAG ||
+	    segment->sequence == old->receiver.initial_sequence ||
+	    find_listener(old->tcp, old->key.local_port) == NULL)
+		return false;
+	connection_remove(old);
+
+	struct tcp_connection *fresh =
+		half_open(old->tcp, &old->peer, old->key.local_port, segment);
+
+	fresh->sender.initial_sequence =
+		old->sender.initial_sequence + (uint32_t)old->sender.board.sent + UINT16_MAX;
+	handshake_begin(fresh);
+	return true;
+}
+
 struct tcp_connection *listener_input(struct tcp *tcp, const struct tcp_address *peer,
 				      const struct segment *segment)
 {
-	uint8_t flags = segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG | RTE_TCP_RST_FLAG);
+	uint8_t flags = control_flags(segment);
+	bool listens = find_listener(tcp, segment->destination_port) != NULL;
 	bool may_hold_cookie =
 		flags == RTE_TCP_ACK_FLAG && loop_now_ns(tcp->loop) < tcp->cookies_valid_ns;
 
-	if (find_listener(tcp, segment->destination_port) == NULL ||
-	    (flags != RTE_TCP_SYN_FLAG && !may_hold_cookie)) {
+	if (!listens || (flags != RTE_TCP_SYN_FLAG && !may_hold_cookie)) {
 		tcp->counters[TCP_NO_CONNECTION]++;
-		output_reset(tcp, peer, segment);
+		if (!listens || (flags & RTE_TCP_ACK_FLAG)) /* RFC 9293 section 3.10.7.2 */
+			output_reset(tcp, peer, segment);
 	} else if (HASH_COUNT(tcp->connections) >= CONNECTIONS_MAX) {
 		tcp->counters[TCP_TOO_MANY]++;
 		output_reset(tcp, peer, segment);

@@ -97,12 +97,9 @@ static struct tcp_connection *dispatch(struct tcp *tcp, const struct endpoint *f
 	struct connection_key key = connection_key(&peer, segment->destination_port);
 	struct tcp_connection *connection = connection_find(tcp, &key);
 
-	/* The peer may open the same ports again (RFC 9293 section 3.6.1). */
 	if (connection != NULL && connection->state == TCP_TIME_WAIT &&
-	    (segment->flags & (RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG)) == RTE_TCP_SYN_FLAG) {
-		connection_remove(connection);
-		connection = NULL;
-	}
+	    listener_reopen(connection, segment))
+		return NULL;
 	if (connection == NULL)
 		connection = listener_input(tcp, &peer, segment);
 	if (connection == NULL ||
@@ -249,6 +246,8 @@ struct tcp_connection *tcp_connect(struct tcp *tcp, const struct tcp_address *to
 	tcp_adopt(connection, handlers, context);
 	if (port == 0 || HASH_COUNT(tcp->connections) > CONNECTIONS_MAX)
 		connection->failure = "this node has too many connections";
+	else if (!endpoint_is_routed(&to->endpoint) && !net_is_unicast(to->endpoint.address))
+		connection->failure = "the address is not that of one host";
 	else if (!to->in_udp && (net_port(tcp->net, to->endpoint.port)->capabilities & PORT_HOSTED))
 		connection->failure = "the port carries only UDP; give it an address of its own";
 	if (connection->failure != NULL)

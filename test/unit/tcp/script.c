@@ -171,11 +171,55 @@ static void time_wait_answers_a_repeated_fin_and_yields_to_a_new_syn(void **stat
 	SEND(script, .sequence = 2, .ack = 2, .flags = ACK);
 	assert_true(script->user.closed && script->user.cause == NULL);
 	SEND(script, .sequence = 2, .flags = RST);
-	SEND(script, .sequence = 1, .ack = 2, .flags = ACK | FIN);
+	for (int i = 0; i < 3; i++) {
+		script_wait(script, 1500 * MILLISECOND_NS);
+		SEND(script, .sequence = 1, .ack = 2, .flags = ACK | FIN);
+		expect_only(script, ACK, 2, 2);
+	}
+	script_send_syn(script);
 	expect_only(script, ACK, 2, 2);
+
+	uint32_t old_initial = script->our_initial;
+
 	script->peer_initial += 5000;
 	script_send_syn(script);
 	expect_only(script, SYN | ACK, 0, 1);
+	assert_in_range(script->our_initial - old_initial, 2, 1 << 20);
+}
+
+static void a_guessed_reset_does_not_end_a_handshake(void **state)
+{
+	struct script *script = *state;
+
+	script_send_syn(script);
+	SEND(script, .sequence = 2, .flags = RST);
+	expect_only(script, ACK, 1, 1);
+	SEND(script, .sequence = 1, .ack = 1, .flags = ACK);
+	assert_true(script->user.connected);
+}
+
+static void data_without_the_ack_bit_is_dropped_in_silence(void **state)
+{
+	struct script *script = *state;
+
+	SEND(script, .sequence = 1, .length = 10);
+	assert_int_equal(script->heard_count + script->user.received, 0);
+}
+
+static void no_syn_is_sent_to_more_than_one_host(void **state)
+{
+	static const uint32_t addresses[] = {INADDR_ANY, INADDR_ALLHOSTS_GROUP, INADDR_BROADCAST};
+	struct script *script = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
+		struct tcp_address to = {.endpoint.address = htonl(addresses[i]), .tcp_port = 1};
+		struct tcp_user user = {.net = script->user.net};
+
+		tcp_user_connect(&user, script->tcp, &to);
+		script_wait(script, MILLISECOND_NS);
+		assert_true(user.closed);
+		assert_string_equal(user.cause, "the address is not that of one host");
+	}
 }
 
 static void a_router_that_reports_a_smaller_mtu_is_believed_only_about_our_data(void **state)
@@ -241,6 +285,10 @@ static void strays_are_reset_but_resets_are_not(void **state)
 	expect_only(script, RST, 77, 0);
 	SEND(script, .flags = RST);
 	assert_int_equal(script->heard_count, 0);
+	SEND(script, .flags = FIN);
+	assert_int_equal(script->heard_count, 0);
+	SEND(script, .destination_port = 9, .flags = FIN);
+	expect_only(script, RST | ACK, 0, 1);
 }
 
 static void a_segment_may_be_split_over_two_mbufs_anywhere(void **state)
@@ -334,6 +382,9 @@ int main(void)
 		CONNECTED(time_wait_answers_a_repeated_fin_and_yields_to_a_new_syn),
 		CONNECTED(a_router_that_reports_a_smaller_mtu_is_believed_only_about_our_data),
 		LISTENING(a_flood_of_syns_is_bounded_and_locks_nobody_out),
+		LISTENING(a_guessed_reset_does_not_end_a_handshake),
+		CONNECTED(data_without_the_ack_bit_is_dropped_in_silence),
+		LISTENING(no_syn_is_sent_to_more_than_one_host),
 		LISTENING(both_ends_may_open_at_once),
 		LISTENING(strays_are_reset_but_resets_are_not),
 		CONNECTED(a_segment_may_be_split_over_two_mbufs_anywhere),
