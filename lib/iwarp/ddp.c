@@ -63,6 +63,8 @@ enum {
 	TERMINATE_HAS_LENGTH = 0x8000,
 	TERMINATE_HAS_DDP_HEADER = 0x4000,
 	TERMINATE_HAS_READ_HEADER = 0x2000,
+	TERMINATE_LAYER_MASK = 0xf000,
+	TERMINATE_LAYER_MPA = 0x2000,
 	TERMINATE_TYPE_MASK = 0xff00,
 	TERMINATE_REMOTE_PROTECTION = 0x0100,
 };
@@ -208,6 +210,8 @@ static size_t quoted_size(uint16_t code, const uint8_t *culprit, size_t length)
 {
 	struct ddp_segment segment;
 
+	if ((code & TERMINATE_LAYER_MASK) == TERMINATE_LAYER_MPA)
+		return 0;
 	if ((code & TERMINATE_TYPE_MASK) == TERMINATE_REMOTE_PROTECTION &&
 	    ddp_decode(culprit, length, &segment) == IWARP_OK)
 		return ddp_header_size(segment.opcode);

@@ -133,8 +133,11 @@ static void send_pending(void *context)
 			rte_pktmbuf_free(train.mbuf);
 	}
 	enter(iwarp);
-	if (rdmap->fault != IWARP_OK)
-		terminate(iwarp, rdmap->fault, NULL, 0);
+	if (rdmap->fault != IWARP_OK) {
+		uint8_t request[DDP_HEADER_MAX];
+
+		terminate(iwarp, rdmap->fault, request, rdmap_quote_read(rdmap, request));
+	}
 	report_completions(iwarp);
 	leave(iwarp);
 }

@@ -153,7 +153,8 @@ static void receive_fpdus(struct mpa *mpa, struct reader *input)
 	}
 	if (likely(mpa->deframer.fault == IWARP_OK))
 		return;
-	if (mpa->handlers->broken != NULL)
+	/* A responder may send no FPDU, so no Terminate, until it has had a good one. */
+	if (mpa->handlers->broken != NULL && mpa->state == MPA_RUNNING)
 		mpa->handlers->broken(mpa->context, mpa->deframer.fault);
 	else
 		end_and_report(mpa, iwarp_fault_text(mpa->deframer.fault));

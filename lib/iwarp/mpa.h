@@ -22,7 +22,8 @@ struct mpa_handlers {
 	void (*writable)(void *context); /* mpa_room() is no longer 0 */
 	/*
 	 * Optional. A bad FPDU came, and nothing more will. There is time to send a last message
-	 * before mpa_close(). Without this handler the connection is reset, and `closed` called.
+	 * before mpa_close(). Without this handler, or if it was a responder's first, the
+	 * connection is reset, and `closed` called.
 	 */
 	void (*broken)(void *context, enum iwarp_fault fault);
 	/* `cause` is NULL if the peer closed it between two FPDUs. */

@@ -94,6 +94,8 @@ size_t rdmap_pending(const struct rdmap *rdmap);
  * false if nothing is pending, or `fault` is set.
  */
 bool rdmap_next(struct rdmap *rdmap, uint8_t *ulpdu, size_t room, struct rdmap_output *output);
+/* After `fault`: the Read Request as far as it is unanswered, for a Terminate. Returns its size. */
+size_t rdmap_quote_read(const struct rdmap *rdmap, uint8_t ulpdu[DDP_HEADER_MAX]);
 
 /* Places a segment that has come before its turn. Keep the struct for rdmap_receive(). */
 enum iwarp_fault rdmap_place(struct rdmap *rdmap, struct ddp_segment *segment);

@@ -62,6 +62,18 @@ static bool next_of_response(struct rdmap *rdmap, struct rdmap_read *read, uint8
 	return true;
 }
 
+size_t rdmap_quote_read(const struct rdmap *rdmap, uint8_t ulpdu[DDP_HEADER_MAX])
+{
+	const struct ddp_segment request = {
+		.opcode = RDMAP_READ_REQUEST,
+		.last = true,
+		.msn = rdmap->receive_msn[DDP_QUEUE_READ] - rdmap->response_count,
+		.read = STAILQ_FIRST(&rdmap->responses)->read,
+	};
+
+	return ddp_encode(&request, ulpdu);
+}
+
 /* The work's next bytes: where they lie if that is in one part, or else gathered in `spare`. */
 static const uint8_t *next_bytes(const struct rdmap_work *work, size_t length, uint8_t *spare)
 {

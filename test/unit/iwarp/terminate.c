@@ -8,6 +8,9 @@
 struct rogue {
 	struct mpa *mpa;
 	bool started;
+	bool was_reset;
+	bool skips_responses;
+	size_t responded; /* bytes */
 	uint8_t terminate[RDMAP_TERMINATE_MAX];
 	size_t length;
 };
@@ -21,6 +24,10 @@ static void rogue_received(void *context, const uint8_t *ulpdu, size_t length)
 {
 	struct rogue *rogue = context;
 
+	if (rogue->skips_responses && (ulpdu[1] & 0x0f) == RDMAP_READ_RESPONSE) {
+		rogue->responded += length - DDP_TAGGED_HEADER_SIZE;
+		return;
+	}
 	assert_int_equal(rogue->length, 0);
 	assert_in_range(length, 1, sizeof(rogue->terminate));
 	memcpy(rogue->terminate, ulpdu, length);
@@ -33,8 +40,26 @@ static void rogue_writable(void *context UNUSED)
 
 static void rogue_closed(void *context, const char *cause)
 {
-	assert_null(cause);
-	((struct rogue *)context)->mpa = NULL;
+	struct rogue *rogue = context;
+
+	rogue->was_reset = cause != NULL;
+	rogue->mpa = NULL;
+}
+
+/* Returns the responder's end. */
+static struct scene_end *rogue_connect(struct rogue *rogue, struct scene *scene,
+				       const struct mpa_startup *request)
+{
+	static const struct mpa_handlers handlers = {rogue_started, rogue_received, rogue_writable,
+						     NULL, rogue_closed};
+	const struct tcp_address to = scene_address(scene);
+	struct scene_end *victim = &scene->accepted[scene->accepted_count];
+
+	*rogue = (struct rogue){0};
+	rogue->mpa = mpa_connect(scene->fixture->hosts[0].net, scene->tcps[0], &to, request,
+				 &handlers, rogue);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue->started, SECOND_NS));
+	return victim;
 }
 
 enum target {
@@ -97,6 +122,8 @@ static const struct offence offences[] = {
 	{0x0206, 14, WRITE(0, 10), WRITABLE, .flip_at = 1, .flip = RDMAP_READ_RESPONSE},
 };
 
+static const struct offence harmless = {.segment = WRITE(0, 0)};
+
 /* Leaves the header of the last segment in `header`. */
 static void offend(struct rogue *rogue, const struct offence *offence, uint32_t stag,
 		   uint8_t header[DDP_HEADER_MAX])
@@ -126,6 +153,7 @@ static void assert_terminate(const struct rogue *rogue, const struct offence *of
 	static const uint8_t start[] = {0x41, 0x47, [9] = 2, [13] = 1, [17] = 0};
 	struct reader reader = reader_of(rogue->terminate, rogue->length);
 
+	assert_false(rogue->was_reset);
 	assert_true(rogue->length > sizeof(start));
 	assert_memory_equal(read_span(&reader, sizeof(start)), start, sizeof(start));
 	assert_int_equal(read_u16(&reader), offence->code);
@@ -142,10 +170,7 @@ static void assert_terminate(const struct rogue *rogue, const struct offence *of
 
 static void each_offence_gets_its_terminate_and_harms_nothing(void **state UNUSED)
 {
-	static const struct mpa_handlers rogue_handlers = {rogue_started, rogue_received,
-							   rogue_writable, NULL, rogue_closed};
 	struct scene *scene = scene_new(1);
-	const struct tcp_address to = scene_address(scene);
 	struct scene_end client;
 	struct scene_end *bystander = scene_connect(scene, &client, scene_startup);
 	uint8_t memory[300];
@@ -157,13 +182,11 @@ static void each_offence_gets_its_terminate_and_harms_nothing(void **state UNUSE
 
 	memset(memory, SCENE_UNTOUCHED, sizeof(memory));
 	for (size_t i = 0; i < ARRAY_SIZE(offences); i++) {
-		struct rogue rogue = {0};
-		struct scene_end *victim = &scene->accepted[scene->accepted_count];
+		struct rogue rogue;
+		struct scene_end *victim = rogue_connect(&rogue, scene, &scene_startup);
 		uint8_t header[DDP_HEADER_MAX];
 
-		rogue.mpa = mpa_connect(scene->fixture->hosts[0].net, scene->tcps[0], &to,
-					&scene_startup, &rogue_handlers, &rogue);
-		assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.started, SECOND_NS));
+		offend(&rogue, &harmless, 0, header);
 		stags[READABLE] =
 			stag_register(iwarp_stags(victim->iwarp), memory + 100, 100, STAG_READ);
 		stags[WRITABLE] =
@@ -182,10 +205,66 @@ static void each_offence_gets_its_terminate_and_harms_nothing(void **state UNUSE
 	scene_free(scene);
 }
 
+static void a_responder_sends_no_fpdu_before_it_has_had_a_good_one(void **state UNUSED)
+{
+	struct scene *scene = scene_new(1);
+	struct rogue rogue;
+	struct scene_end *victim = rogue_connect(&rogue, scene, &scene_startup);
+	uint8_t header[DDP_HEADER_MAX];
+
+	offend(&rogue, &(struct offence){.segment = WRITE(0, 0), .bad_crc = true}, 0, header);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.mpa == NULL, SECOND_NS));
+	assert_int_equal(rogue.length, 0);
+	assert_holds(victim->cause.text, "bad CRC");
+	scene_free(scene);
+}
+
+static void a_fault_of_mpa_quotes_nothing(void **state UNUSED)
+{
+	static const struct offence unready = {0x2007, 0, .segment = WRITE(0, 0)};
+	struct scene *scene = scene_new(1);
+	struct mpa_startup request = scene_startup;
+	struct rogue rogue;
+	uint8_t header[DDP_HEADER_MAX];
+
+	request.peer_to_peer = true;
+	request.ready_types = scene->wishes.ready_types = MPA_READY_SEND;
+	rogue_connect(&rogue, scene, &request);
+	offend(&rogue, &unready, 0, header);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.mpa == NULL, SECOND_NS));
+	assert_terminate(&rogue, &unready, header);
+	scene_free(scene);
+}
+
+static void a_read_that_loses_its_source_is_quoted_as_far_as_it_came(void **state UNUSED)
+{
+	static const struct offence read = {0x0100, 46, .segment = READ(0, SCENE_BYTES)};
+	struct scene *scene = scene_new(1);
+	struct rogue rogue;
+	struct stag_table *stags = iwarp_stags(rogue_connect(&rogue, scene, &scene_startup)->iwarp);
+	struct ddp_segment rest = read.segment;
+	uint8_t header[DDP_HEADER_MAX];
+
+	rest.read.source_stag = stag_register(stags, scene->source, SCENE_BYTES, STAG_READ);
+	rogue.skips_responses = true;
+	offend(&rogue, &read, rest.read.source_stag, header);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.responded > 0, SECOND_NS));
+	stag_deregister(stags, rest.read.source_stag);
+	assert_true(FIXTURE_RUN_UNTIL(scene->fixture, rogue.mpa == NULL, SECOND_NS));
+	rest.read.source_offset = rest.read.sink_offset = rogue.responded;
+	rest.read.length -= rogue.responded;
+	ddp_encode(&rest, header);
+	assert_terminate(&rogue, &read, header);
+	scene_free(scene);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_offence_gets_its_terminate_and_harms_nothing),
+		cmocka_unit_test(a_responder_sends_no_fpdu_before_it_has_had_a_good_one),
+		cmocka_unit_test(a_fault_of_mpa_quotes_nothing),
+		cmocka_unit_test(a_read_that_loses_its_source_is_quoted_as_far_as_it_came),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
