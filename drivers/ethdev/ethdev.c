@@ -39,17 +39,10 @@ static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **frames, 
 	unsigned int received = ethdev_receive_bare(port, frames, count);
 
 	for (unsigned int i = 0; i < received; i++) {
-		uint64_t flags = frames[i]->ol_flags;
-		uint64_t verdict = flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
-		/* With NONE, as from virtio, the data is sound but its checksum was never filled
-		 * in. */
-		bool checked = (verdict == RTE_MBUF_F_RX_L4_CKSUM_GOOD ||
-				verdict == RTE_MBUF_F_RX_L4_CKSUM_NONE) &&
-			       (flags & RTE_MBUF_F_RX_IP_CKSUM_MASK) != RTE_MBUF_F_RX_IP_CKSUM_BAD;
-
 		/* A card's driver leaves these as the buffer's last user set them. */
 		frames[i]->tx_offload = 0;
-		frames[i]->ol_flags = checked ? RTE_MBUF_F_RX_L4_CKSUM_GOOD : 0;
+		/* NONE, as from virtio, has GOOD's bit: the data is sound, but has no checksum. */
+		frames[i]->ol_flags &= RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	}
 	return received;
 }
@@ -58,12 +51,28 @@ static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **frames, 
 static void send_plain(struct ethdev_port *self, uint16_t queue, struct rte_mbuf *frame)
 {
 	struct rte_mbuf *plain[TRAIN_MAX_PACKETS];
+
+	/* One that asks for nothing may have come from receive_bare, with lengths left over. */
+	if (!(frame->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK))
+		frame->tx_offload = 0;
+
 	unsigned int count = train_fit(self->pools, frame, 0, plain);
 	unsigned int ready = rte_eth_tx_prepare(self->device.id, queue, plain, count);
 	unsigned int sent = rte_eth_tx_burst(self->device.id, queue, plain, ready);
 
 	rte_pktmbuf_free_bulk(plain + sent, count - sent);
 	self->unsendable += MAX(count, 1) - sent;
+}
+
+/* How many of the first frames can go as they are. Not every driver checks its own limit. */
+static unsigned int prepare(const struct ethdev_device *device, uint16_t queue,
+			    struct rte_mbuf **frames, unsigned int count)
+{
+	unsigned int fit = 0;
+
+	while (fit < count && frames[fit]->nb_segs <= device->chain_max)
+		fit++;
+	return rte_eth_tx_prepare(device->id, queue, frames, fit);
 }
 
 static unsigned int send_on(struct ethdev_port *self, uint16_t queue, struct rte_mbuf **frames,
@@ -73,7 +82,7 @@ static unsigned int send_on(struct ethdev_port *self, uint16_t queue, struct rte
 
 	while (taken < count) {
 		uint16_t id = self->device.id;
-		unsigned int ready = rte_eth_tx_prepare(id, queue, frames + taken, count - taken);
+		unsigned int ready = prepare(&self->device, queue, frames + taken, count - taken);
 		unsigned int sent =
 			ready == 0 ? 0 : rte_eth_tx_burst(id, queue, frames + taken, ready);
 

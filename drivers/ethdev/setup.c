@@ -132,6 +132,13 @@ static void choose_offloads(struct ethdev_device *device, const struct rte_eth_d
 		settings->rxmode.offloads |= info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
 }
 
+/* A driver that states no limit leaves 0. */
+static uint16_t chain_max(const struct rte_eth_desc_lim *limits)
+{
+	return MIN(limits->nb_seg_max != 0 ? limits->nb_seg_max : UINT16_MAX,
+		   limits->nb_mtu_seg_max != 0 ? limits->nb_mtu_seg_max : UINT16_MAX);
+}
+
 static struct rte_mempool *receive_pool(const struct ethdev_device *device,
 					const struct rte_eth_conf *settings, struct pools *pools)
 {
@@ -181,11 +188,9 @@ static int start_queues(struct ethdev_device *device, const struct rte_eth_conf 
 /* A link takes seconds to come up, so the card's best rate stands for it. */
 static uint64_t best_rate_bps(uint32_t speeds)
 {
-	static const uint32_t rates_mbps[] = {
-		RTE_ETH_SPEED_NUM_200G, RTE_ETH_SPEED_NUM_100G, RTE_ETH_SPEED_NUM_50G,
-		RTE_ETH_SPEED_NUM_40G,	RTE_ETH_SPEED_NUM_25G,	RTE_ETH_SPEED_NUM_10G,
-		RTE_ETH_SPEED_NUM_1G,
-	};
+	/* As numbers, since an older DPDK has no name for the first two, and gives them no flag. */
+	static const uint32_t rates_mbps[] = {800000, 400000, 200000, 100000, 56000, 50000, 40000,
+					      25000,  20000,  10000,  5000,   2500,  1000};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rates_mbps); i++)
 		if (speeds & rte_eth_speed_bitflag(rates_mbps[i], RTE_ETH_LINK_FULL_DUPLEX))
@@ -225,6 +230,7 @@ static bool configure(struct ethdev_device *device, const struct port_config *co
 
 	device->send_queues = is_virtual ? 1 : MIN(config->send_queues, info.max_tx_queues);
 	device->hardware_bps = is_virtual ? 0 : best_rate_bps(info.speed_capa);
+	device->chain_max = chain_max(&info.tx_desc_lim);
 	choose_offloads(device, &info, &settings);
 
 	struct rte_mempool *pool = receive_pool(device, &settings, config->pools);

@@ -9,6 +9,7 @@ struct ethdev_device {
 	uint16_t mtu;
 	uint16_t receive_descriptors;
 	uint16_t send_descriptors;
+	uint16_t chain_max; /* buffers in a frame that it sends */
 	uint64_t hardware_bps;
 	unsigned int capabilities;
 	int interrupt_fd; /* an epoll set, or -1 if the device has no receive interrupt */
