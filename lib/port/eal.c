@@ -22,7 +22,8 @@ struct command_line {
 
 static size_t free_hugepage_bytes(void)
 {
-	static const size_t sizes_kb[] = {2048, 1048576};
+	/* arm64 has the middle two, which are the usual ones with pages of 16 and 64 KB. */
+	static const size_t sizes_kb[] = {2 << 10, 32 << 10, 512 << 10, 1 << 20};
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes_kb); i++) {

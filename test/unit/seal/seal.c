@@ -15,7 +15,7 @@
 static const struct secret key = {{1}};
 static const struct secret other_key = {{2}};
 
-static void back_ends_agree_at_every_length(void **state UNUSED)
+static void back_ends_open_each_others_packets_at_every_length(void **state UNUSED)
 {
 	struct random random = random_seeded(1);
 	uint8_t plain[1600], header[64], one[1600], other[1600], tags[2][AEAD_TAG_SIZE];
@@ -36,6 +36,9 @@ static void back_ends_agree_at_every_length(void **state UNUSED)
 
 		job.in = one;
 		assert_true(gcm_openssl.open(openssl, &job, tags[0]));
+		assert_memory_equal(other, plain, length);
+		memset(other, 0, length);
+		assert_true(GCM_FASTEST.open(fastest, &job, tags[1]));
 		assert_memory_equal(other, plain, length);
 		tags[0][length % AEAD_TAG_SIZE] ^= 1;
 		assert_false(gcm_openssl.open(openssl, &job, tags[0]));
@@ -234,7 +237,7 @@ static void a_handshake_needs_the_key_and_follows_the_seed(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(back_ends_agree_at_every_length),
+		cmocka_unit_test(back_ends_open_each_others_packets_at_every_length),
 		cmocka_unit_test(only_the_same_key_nonce_and_bytes_open),
 		cmocka_unit_test(every_byte_of_a_salt_names_the_subkey),
 		cmocka_unit_test(a_replay_window_matches_a_full_record),
