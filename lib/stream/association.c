@@ -42,6 +42,7 @@ void association_free(struct association *association)
 	range_set_release(&association->streams_seen);
 	handshake_free(association->handshake);
 	free(association->flight.data);
+	free(association->parcel);
 	free(association->failure);
 	free(association);
 }
@@ -138,7 +139,7 @@ static void on_tick(void *context)
 
 void association_watch(struct association *association)
 {
-	if (!timer_is_set(&association->tick))
+	if (!association->local && !timer_is_set(&association->tick))
 		timer_set_after(&association->tick, TICK_NS);
 }
 

@@ -218,12 +218,19 @@ static bool on_chunk(struct association *association, struct chunk *chunk, bool 
 	return true;
 }
 
+void input_chunks(struct association *association, struct reader *chunks, bool reliable)
+{
+	struct chunk chunk;
+
+	while (!chunks->failed && chunk_next(chunks, &chunk))
+		chunks->failed = !on_chunk(association, &chunk, reliable);
+}
+
 void input_record(struct path *path, const uint8_t *ulpdu, size_t length)
 {
 	struct association *association = path->association;
 	uint8_t content[RECORD_CONTENT_MAX];
 	struct reader chunks;
-	struct chunk chunk;
 	METER(association->streams->loop, METER_STREAM, 1);
 
 	if (unlikely(association->failure != NULL))
@@ -240,8 +247,7 @@ void input_record(struct path *path, const uint8_t *ulpdu, size_t length)
 		association_count(association, STREAM_DROP_DUPLICATE, 1);
 		return;
 	}
-	while (!chunks.failed && chunk_next(&chunks, &chunk))
-		chunks.failed = !on_chunk(association, &chunk, result == RECORD_NEW);
+	input_chunks(association, &chunks, result == RECORD_NEW);
 	if (unlikely(chunks.failed)) {
 		association_count(association, STREAM_DROP_MALFORMED, 1);
 		association_fail(association, "broke the stream protocol");

@@ -4,6 +4,7 @@ engine_sources += files(
   'admit.c',
   'failover.c',
   'input.c',
+  'local.c',
   'offer.c',
   'output.c',
   'packer.c',

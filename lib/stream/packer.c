@@ -82,6 +82,9 @@ static bool choose(struct association *association, const struct demand *demand,
 
 size_t packer_room(struct association *association, const struct demand *demand)
 {
+	if (association->local)
+		return local_room(association, demand);
+
 	size_t room = train_room(&association->packer, demand);
 	struct choice choice;
 
@@ -129,6 +132,9 @@ static bool open_record(struct packer *packer, const struct demand *demand)
 
 uint8_t *packer_reserve(struct association *association, const struct demand *demand, size_t *room)
 {
+	if (association->local)
+		return local_reserve(association, demand, room);
+
 	struct packer *packer = &association->packer;
 	bool may_go_on = train_room(packer, demand) > 0;
 
@@ -144,6 +150,11 @@ uint8_t *packer_reserve(struct association *association, const struct demand *de
 void packer_commit(struct association *association, size_t length, const uint8_t *payload,
 		   size_t payload_length)
 {
+	if (association->local) {
+		local_commit(association, length, payload, payload_length);
+		return;
+	}
+
 	struct packer *packer = &association->packer;
 	uint8_t *place = content_of(packer->record) + packer->used + length;
 
@@ -201,6 +212,7 @@ void packer_finish(struct association *association)
 		write_ack(association, content_of(packer->record) + packer->used);
 		packer->used += ACK_SIZE;
 	}
+	local_flush(association);
 	packer_flush(association);
 	packer->busy = false;
 	if (association->ack_due && scheduler_choose(association, &ack, &choice) &&

@@ -157,7 +157,9 @@ struct stream *stream_open(struct streams *streams, const char *peer, enum strea
 	uint32_t id = 2 * association->streams_opened++ + !association->initiator;
 	struct stream *stream = stream_new(association, id, STREAM_OPEN);
 
-	if (association->streams_opened == STREAMS_OPENED_MAX)
+	if (association->streams_opened == STREAMS_OPENED_MAX && association->local)
+		local_retire(association);
+	else if (association->streams_opened == STREAMS_OPENED_MAX)
 		association_fail(association, "has been opened more streams than have numbers");
 	stream->service = service;
 	stream->open_due = true;

@@ -26,6 +26,7 @@ enum stream_service {
 	SERVICE_TUNNEL,
 	SERVICE_DISCOVERY, /* these two are for streams_new_adjacent() */
 	SERVICE_ROUTE,
+	SERVICE_PROGRAM,
 	SERVICE_END,
 };
 
@@ -73,6 +74,11 @@ struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours 
  */
 struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct neighbours *adjacent,
 				     const struct secret *cluster_key);
+/*
+ * Lets streams be opened to an owner of this same node, which may be `streams` itself. Run the
+ * executors of both until they are empty before either is freed.
+ */
+void streams_add_sibling(struct streams *streams, struct streams *sibling);
 /* For the associations to come. Those that are up have keys of their own. */
 void streams_set_keys(struct streams *streams, const struct keyring *keys);
 /* Resets what is still open, without calling handlers. */

@@ -63,6 +63,12 @@ struct peer {
 	UT_hash_handle hh;
 };
 
+/* An owner of this same node. */
+struct sibling {
+	struct streams *streams;
+	struct association *association; /* that we open streams in */
+};
+
 TAILQ_HEAD(path_list, path);
 
 struct streams {
@@ -79,8 +85,9 @@ struct streams {
 	struct service services[SERVICE_END];
 	struct association *associations; /* by id */
 	struct peer *peers;		  /* by name */
-	struct path_list strangers;	  /* accepted, and yet to make an offer */
-	size_t unproven;		  /* paths and associations that anyone could have caused */
+	struct sibling siblings[LCORES_MAX];
+	struct path_list strangers; /* accepted, and yet to make an offer */
+	size_t unproven;	    /* paths and associations that anyone could have caused */
 };
 
 enum path_state {
@@ -190,6 +197,11 @@ struct association {
 	size_t unannounced_bytes;
 	bool ack_due;
 	struct timer ack_delay;
+
+	bool local; /* with a sibling: it never fails, and has parcels for paths and records */
+	struct parcel *parcel; /* being filled, or NULL */
+	unsigned int parcels_away;
+	struct association *twin; /* the other end; only that end's lcore uses this field */
 
 	struct stream *by_id;
 	struct stream *recent;
@@ -331,7 +343,20 @@ void failover_forget_path(struct path *path);
 /* Sends again what late, silent or lost paths hold. */
 void failover_rescue(struct association *association);
 
+/* local.c: what packer.c does, for an association with a sibling */
+/* NULL unless `name` is this node. */
+struct association *local_association(struct streams *streams, const char *name, uint8_t home);
+/* Its streams go on, and new ones get a new association. */
+void local_retire(struct association *association);
+size_t local_room(struct association *association, const struct demand *demand);
+uint8_t *local_reserve(struct association *association, const struct demand *demand, size_t *room);
+void local_commit(struct association *association, size_t length, const uint8_t *payload,
+		  size_t payload_length);
+void local_flush(struct association *association);
+
 /* input.c */
+/* Marks `chunks` as failed if the peer broke the protocol. */
+void input_chunks(struct association *association, struct reader *chunks, bool reliable);
 void input_record(struct path *path, const uint8_t *ulpdu, size_t length);
 /* Delivers what is held, as far as it is in order. */
 void input_resume(struct stream *stream);

@@ -65,6 +65,11 @@ static enum lcore_stage stage_of(enum stream_service service)
 unsigned int peer_owner_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home)
 {
+	struct association *local = local_association(streams, name, home);
+
+	if (local != NULL)
+		return local;
+
 	const struct neighbour *neighbour = neighbours_find(streams->neighbours, name);
 
 	return neighbour != NULL ? stage_lcore(&neighbour->stages, stage_of(service), home) : 0;
