@@ -239,8 +239,8 @@ static void build_lcores(struct node *node, const struct node_setup *setup)
 		};
 		build_layers(&node->lcores[i], setup);
 	}
-	for (unsigned int i = 0; i < node->owner_count; i++)
-		for (unsigned int j = 0; j < node->owner_count; j++)
+	for (unsigned int i = 0; i < node->lcore_count; i++)
+		for (unsigned int j = 0; j < node->lcore_count; j++)
 			streams_add_sibling(node->lcores[i].streams, node->lcores[j].streams);
 }
 

@@ -40,13 +40,16 @@ static struct association *end_new(struct streams *streams, unsigned int owner, 
 	return end;
 }
 
-struct association *local_association(struct streams *streams, const char *name, uint8_t home)
+bool local_is_named(const struct streams *streams, const char *name)
 {
-	unsigned int owner = home % net_owner_count(streams->net);
+	return streams->siblings[0].streams != NULL &&
+	       strcmp(name, neighbours_own_name(streams->neighbours)) == 0;
+}
+
+struct association *local_association(struct streams *streams, unsigned int owner)
+{
 	struct sibling *sibling = &streams->siblings[owner];
 
-	if (sibling->streams == NULL || strcmp(name, neighbours_own_name(streams->neighbours)) != 0)
-		return NULL;
 	if (sibling->association == NULL)
 		sibling->association = end_new(streams, owner, true);
 	return sibling->association;

@@ -344,8 +344,8 @@ void failover_forget_path(struct path *path);
 void failover_rescue(struct association *association);
 
 /* local.c: what packer.c does, for an association with a sibling */
-/* NULL unless `name` is this node. */
-struct association *local_association(struct streams *streams, const char *name, uint8_t home);
+bool local_is_named(const struct streams *streams, const char *name);
+struct association *local_association(struct streams *streams, unsigned int owner);
 /* Its streams go on, and new ones get a new association. */
 void local_retire(struct association *association);
 size_t local_room(struct association *association, const struct demand *demand);

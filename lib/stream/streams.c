@@ -65,10 +65,8 @@ static enum lcore_stage stage_of(enum stream_service service)
 unsigned int peer_owner_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home)
 {
-	struct association *local = local_association(streams, name, home);
-
-	if (local != NULL)
-		return local;
+	if (local_is_named(streams, name))
+		return stage_lcore(net_stages(streams->net), stage_of(service), home);
 
 	const struct neighbour *neighbour = neighbours_find(streams->neighbours, name);
 
@@ -78,6 +76,9 @@ unsigned int peer_owner_for(const struct streams *streams, const char *name,
 /* When both ends open at once there are two, and either serves. */
 struct association *peer_association(struct streams *streams, const char *name, unsigned int owner)
 {
+	if (local_is_named(streams, name))
+		return local_association(streams, owner);
+
 	struct association *association = first_with(streams, name);
 
 	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
