@@ -1,6 +1,7 @@
 #include "drivers/ethdev/setup.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 

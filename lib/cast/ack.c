@@ -1,5 +1,7 @@
 #include "cast/ack.h"
 
+#include <stdlib.h>
+
 #include "cast/children.h"
 
 struct ack_header {

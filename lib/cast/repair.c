@@ -1,5 +1,6 @@
 #include "cast/repair.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cast/children.h"

@@ -19,7 +19,7 @@ struct made_up_frame {
 	struct rte_ipv4_hdr ip;
 	struct rte_udp_hdr udp;
 	uint8_t payload[22];
-} PACKED;
+} PACKED __rte_aligned(2);
 static_assert(sizeof(struct made_up_frame) == MADE_UP_LENGTH, "testpmd's default");
 
 struct trial *trial_new(void)

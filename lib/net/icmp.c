@@ -20,7 +20,7 @@ struct too_big_message {
 	rte_be16_t source_port;
 	rte_be16_t destination_port;
 	rte_be32_t sequence;
-} PACKED;
+} PACKED __rte_aligned(2);
 static_assert(sizeof(struct too_big_message) == 36, "RFC 792");
 
 static void answer_echo(struct net *net, const struct packet *request)

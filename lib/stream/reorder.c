@@ -1,5 +1,6 @@
 #include "stream/reorder.h"
 
+#include <rte_bitops.h> /* where later releases have rte_align32pow2() */
 #include <rte_common.h>
 
 #include "base/memory.h"

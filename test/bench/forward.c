@@ -30,7 +30,7 @@ struct headers {
 	struct rte_ipv4_hdr ip;
 	struct rte_udp_hdr udp;
 	struct label_header label;
-} PACKED;
+} PACKED __rte_aligned(2);
 
 enum mode {
 	REFERENCE,
