@@ -63,6 +63,13 @@ static bool check_packet_port(const struct choice *choice, struct error *error)
 				 "%s is not Ethernet, so the host must have an IPv4 address on it, "
 				 "and the port none of its own",
 				 interface->name);
+	if (interface->has_one_mac)
+		return error_set(
+			error,
+			"%s is a macvlan or ipvlan, which passes no second MAC, so the host must "
+			"have an IPv4 address on it, and the port none of its own; or name its "
+			"parent",
+			interface->name);
 	if (choice->config.address != 0 && interface_host_has(choice->config.address))
 		return error_set(error,
 				 "%s is this host's own address; choose a free one, or leave the "

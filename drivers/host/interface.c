@@ -36,6 +36,15 @@ static rte_be32_t address_in(const struct sockaddr *address)
 	return ((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr;
 }
 
+static bool has_driver(const struct interface *interface, int fd, const char *name)
+{
+	struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+	struct ifreq request = {.ifr_data = (char *)&info};
+
+	memcpy(request.ifr_name, interface->name, IF_NAMESIZE);
+	return ioctl(fd, SIOCETHTOOL, &request) == 0 && strcmp(info.driver, name) == 0;
+}
+
 static bool describe(struct interface *interface, int fd)
 {
 	struct ifreq request = {0};
@@ -48,6 +57,8 @@ static bool describe(struct interface *interface, int fd)
 	if (ioctl(fd, SIOCGIFHWADDR, &request) < 0)
 		return false;
 	interface->is_ethernet = request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
+	interface->has_one_mac =
+		has_driver(interface, fd, "macvlan") || has_driver(interface, fd, "ipvlan");
 	memcpy(&interface->mac, request.ifr_hwaddr.sa_data, sizeof(interface->mac));
 
 	if (ioctl(fd, SIOCGIFADDR, &request) < 0)

@@ -10,6 +10,7 @@ struct interface {
 	char name[IF_NAMESIZE];
 	atomic_int index;
 	bool is_ethernet;
+	bool has_one_mac; /* frames for any other never reach it */
 	struct rte_ether_addr mac;
 	unsigned int mtu;
 	rte_be32_t address; /* the first, or 0 */

@@ -61,6 +61,43 @@ static void print_stages(FILE *out, const json_t *lcores)
 	json_decref(rows);
 }
 
+/* The sections that most files lack. */
+static void print_extras(FILE *out, const json_t *result)
+{
+	static const struct {
+		const char *key;
+		struct column columns[6];
+	} tables[] = {
+		{"trees",
+		 {{"TREE", "name", CELL_TEXT},
+		  {"GROUP", "group", CELL_TEXT},
+		  {"FROM", "from", CELL_TEXT},
+		  {"TO", "to", CELL_TEXT},
+		  {"LCORE", "lcore", CELL_COUNT}}},
+		{"tunnels",
+		 {{"TUNNEL", "name", CELL_TEXT},
+		  {"LISTENS ON", "listen", CELL_TEXT},
+		  {"NODE", "node", CELL_TEXT},
+		  {"SERVICE", "service", CELL_TEXT},
+		  {"LCORE", "lcore", CELL_COUNT}}},
+		{"services",
+		 {{"SERVICE", "name", CELL_TEXT}, {"CONNECTS TO", "connect", CELL_TEXT}}},
+		{"iwarp",
+		 {{"IWARP", "name", CELL_TEXT},
+		  {"LISTENS ON", "listen", CELL_TEXT},
+		  {"LCORE", "lcore", CELL_COUNT}}},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		const json_t *rows = json_object_get(result, tables[i].key);
+
+		if (json_array_size(rows) == 0)
+			continue;
+		table_print(out, tables[i].columns, rows);
+		fputc('\n', out);
+	}
+}
+
 static void print_tables(FILE *out, const json_t *result)
 {
 	static const struct column pools[] = {
@@ -77,7 +114,7 @@ static void print_tables(FILE *out, const json_t *result)
 	static const struct column lcores[] = {
 		{"LCORE", "lcore", CELL_COUNT}, {"CPU", "cpu", CELL_COUNT},
 		{"POLL", "poll", CELL_TEXT},	{"RECEIVES FROM", "ports", CELL_TEXT},
-		{"OWNS", "owns", CELL_TEXT},	{0},
+		{"RUNS", "runs", CELL_TEXT},	{0},
 	};
 
 	table_print(out, pools, json_object_get(result, "pools"));
@@ -86,6 +123,7 @@ static void print_tables(FILE *out, const json_t *result)
 	fputc('\n', out);
 	table_print(out, lcores, json_object_get(result, "lcores"));
 	fputc('\n', out);
+	print_extras(out, result);
 	print_stages(out, json_object_get(result, "lcores"));
 }
 
@@ -132,6 +170,20 @@ static void draw_lcore(FILE *out, size_t number, const json_t *lcore)
 	}
 }
 
+/* Joins the nth section of a kind to the stage that serves it. */
+static void draw_sections(FILE *out, const json_t *result, const char *key, const char *stage)
+{
+	const json_t *section;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, key), i, section) {
+		fprintf(out, "\t%s%zu [shape=note, xlabel=%s, label=", key, i, key);
+		dot_put_quoted(out, json_get_text(section, "name"));
+		fprintf(out, "];\n\t%s%zu -> %s%ju [style=dotted, dir=none];\n", key, i, stage,
+			(uintmax_t)json_get_count(section, "lcore"));
+	}
+}
+
 static void draw(FILE *out, const json_t *result)
 {
 	const json_t *lcore;
@@ -142,6 +194,9 @@ static void draw(FILE *out, const json_t *result)
 	fputs(";\n\tports [shape=cds, label=\"every port\"];\n", out);
 	json_array_foreach(json_object_get(result, "lcores"), i, lcore)
 		draw_lcore(out, i, lcore);
+	draw_sections(out, result, "trees", "forward");
+	draw_sections(out, result, "tunnels", "stream");
+	draw_sections(out, result, "iwarp", "tcp");
 	fputs("}\n", out);
 }
 

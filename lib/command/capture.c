@@ -5,6 +5,7 @@
 #include "transfer/transfer.h"
 
 #define FILTER_MAX_BYTES 4096 /* of text; libpcap's optimiser needs more than linear time */
+#define CAPTURES_MAX 16	      /* at once; each runs its filter on every frame, and has buffers */
 
 struct capturing {
 	struct node *node;
@@ -47,6 +48,12 @@ static void stop_lcore(struct lcore *lcore, void *context)
 	recorder_stop(&((struct capturing *)context)->recorders[lcore->index]);
 }
 
+static void release(struct capturing *self)
+{
+	self->node->captures--;
+	free(self);
+}
+
 static void finish(void *context)
 {
 	struct capturing *self = context;
@@ -58,7 +65,7 @@ static void finish(void *context)
 					  json_text(ok ? NULL : self->cause.text), "dropped",
 					  json_count(self->dropped)));
 	pcap_freecode(&self->config.filter);
-	free(self);
+	release(self);
 }
 
 static void stop(void *context)
@@ -91,7 +98,7 @@ static void compiled(struct task *task)
 	self->compiler = NULL;
 	if (self->complaint.text[0] != '\0') {
 		call_fail(self->call, "%s", self->complaint.text);
-		free(self);
+		release(self);
 	} else if (self->cancelled) {
 		finish(self);
 	} else {
@@ -131,6 +138,12 @@ static bool join_filter(struct capturing *self, const struct value *words)
 
 void command_capture(struct node *node, struct call *call, struct reader attachment UNUSED)
 {
+	if (node->captures == CAPTURES_MAX) {
+		call_fail(call, "%d captures are running, which is the most; end one first",
+			  CAPTURES_MAX);
+		return;
+	}
+
 	const struct invocation *invocation = call_invocation(call);
 	struct capturing *self =
 		memory_zeroed(1, sizeof(*self) + node->lcore_count * sizeof(struct recorder));
@@ -149,6 +162,7 @@ void command_capture(struct node *node, struct call *call, struct reader attachm
 		free(self);
 		return;
 	}
+	node->captures++;
 	timer_init(&self->deadline, node->control->timers, stop, self);
 	call_on_cancel(call, cancel, self);
 	self->compiler = node->disks->open(node->disks);

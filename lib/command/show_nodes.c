@@ -14,6 +14,19 @@ static void add_node(json_t *result, const char *name, const char *state, bool h
 					"inbox", has_inbox, "addresses", addresses));
 }
 
+/* Several ports may share an address, and several links may lead to one. */
+static void add_address(json_t *addresses, rte_be32_t address)
+{
+	json_t *text = json_address(address);
+	bool listed = false;
+
+	for (size_t i = 0; i < json_array_size(addresses); i++)
+		listed |= json_equal(json_array_get(addresses, i), text);
+	if (!listed)
+		json_array_append(addresses, text);
+	json_decref(text);
+}
+
 static void add_self(struct lcore *lcore, json_t *result)
 {
 	const struct node *node = lcore->node;
@@ -21,8 +34,7 @@ static void add_self(struct lcore *lcore, json_t *result)
 
 	for (unsigned int port = 0; port < node->port_count; port++)
 		if (net_address(lcore->net, port) != 0)
-			json_array_append_new(addresses,
-					      json_address(net_address(lcore->net, port)));
+			add_address(addresses, net_address(lcore->net, port));
 	add_node(result, node->name, "self", node->pipeline->inbox.path != NULL, addresses);
 }
 
@@ -35,7 +47,7 @@ static void add_known(struct lcore *lcore, const struct known_node *known, json_
 	for (unsigned int i = 0; neighbour != NULL && i < neighbour->link_count; i++) {
 		const struct neighbour_link *link = &neighbour->links[i];
 
-		json_array_append_new(addresses, json_address(link->endpoint.address));
+		add_address(addresses, link->endpoint.address);
 		if (!link->mtu_problem)
 			continue;
 		checkup_add(

@@ -1,4 +1,4 @@
-/* `show pipeline`: the pools, ports and lcores, with each stage's packets and cycles. */
+/* `show pipeline`: what the file declares, with each stage's packets and cycles. */
 #include "command/survey.h"
 
 static const char *const meter_names[METER_STAGES] = {
@@ -43,7 +43,7 @@ static void describe_lcore(struct lcore *lcore, json_t *result)
 			      json_pack("{si so ss so so so}", "lcore", (int)lcore->index, "cpu",
 					plan->cpu >= 0 ? json_integer(plan->cpu) : json_null(),
 					"poll", plan->poll == POLL_ALWAYS ? "always" : "adaptive",
-					"ports", ports, "owns", roles, "stages",
+					"ports", ports, "runs", roles, "stages",
 					describe_stages(lcore)));
 }
 
@@ -81,10 +81,87 @@ static json_t *describe_pools(const struct pipeline *pipeline)
 	return pools;
 }
 
+static json_t *describe_socket(const struct socket_address *socket)
+{
+	return json_sprintf("%s:%u", address_text(socket->address).text, socket->port);
+}
+
+static json_t *describe_trees(const struct pipeline *pipeline)
+{
+	json_t *trees = json_array();
+
+	for (size_t i = 0; i < pipeline->tree_count; i++) {
+		const struct pipeline_tree *tree = &pipeline->trees[i];
+		json_t *to = json_array();
+
+		for (size_t port = 0; port < pipeline->port_count; port++)
+			if (tree->to[port])
+				json_array_append_new(
+					to, json_text(pipeline->ports[port].section.name));
+		json_array_append_new(
+			trees,
+			json_pack("{so so so so so}", "name", json_text(tree->section.name),
+				  "group", describe_socket(&tree->group), "from",
+				  json_text(pipeline->ports[tree->from].section.name), "to", to,
+				  "lcore", json_count(pipeline_tree_lcore(pipeline, tree))));
+	}
+	return trees;
+}
+
+static json_t *describe_tunnels(const struct pipeline *pipeline)
+{
+	json_t *tunnels = json_array();
+
+	for (size_t i = 0; i < pipeline->tunnel_count; i++) {
+		const struct pipeline_tunnel *tunnel = &pipeline->tunnels[i];
+
+		json_array_append_new(
+			tunnels,
+			json_pack("{so so so so so}", "name", json_text(tunnel->section.name),
+				  "listen", describe_socket(&tunnel->listen), "node",
+				  json_text(tunnel->node), "service", json_text(tunnel->service),
+				  "lcore",
+				  json_count(pipeline_stage_lcore(pipeline, STAGE_STREAM, i))));
+	}
+	return tunnels;
+}
+
+static json_t *describe_services(const struct pipeline *pipeline)
+{
+	json_t *services = json_array();
+
+	for (size_t i = 0; i < pipeline->service_count; i++)
+		json_array_append_new(
+			services,
+			json_pack("{so so}", "name", json_text(pipeline->services[i].section.name),
+				  "connect", describe_socket(&pipeline->services[i].connect)));
+	return services;
+}
+
+static json_t *describe_listeners(const struct node *node)
+{
+	const struct pipeline *pipeline = node->pipeline;
+	json_t *listeners = json_array();
+
+	for (size_t i = 0; i < pipeline->iwarp_count; i++) {
+		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
+
+		json_array_append_new(
+			listeners, json_pack("{so so so}", "name", json_text(iwarp->section.name),
+					     "listen", describe_socket(&iwarp->listen), "lcore",
+					     json_count(net_tcp_owner(node->lcores[0].net,
+								      iwarp->listen.port))));
+	}
+	return listeners;
+}
+
 void command_show_pipeline(struct node *node, struct call *call, struct reader attachment UNUSED)
 {
 	survey_start(node, call, describe_lcore,
-		     json_pack("{so so so s[]}", "node", json_text(node->name), "pools",
+		     json_pack("{so so so so so so so s[]}", "node", json_text(node->name), "pools",
 			       describe_pools(node->pipeline), "ports", describe_ports(node),
+			       "trees", describe_trees(node->pipeline), "tunnels",
+			       describe_tunnels(node->pipeline), "services",
+			       describe_services(node->pipeline), "iwarp", describe_listeners(node),
 			       "lcores"));
 }

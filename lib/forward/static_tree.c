@@ -61,19 +61,9 @@ static struct channel *open_channel(struct forwarder *forwarder, struct endpoint
 }
 
 struct static_tree *static_tree_new(struct forwarder *forwarder,
-				    const struct static_tree_config *config, struct error *error)
+				    const struct static_tree_config *config)
 {
 	struct net *net = forwarder->net;
-	const struct port *from = net_port(net, config->feed.port);
-
-	if (from->capabilities & PORT_HOSTED) {
-		error_set(error,
-			  "port \"%s\" shares the host's address, and so receives only weft's own "
-			  "traffic; give it an address of its own",
-			  from->name);
-		return NULL;
-	}
-
 	struct static_tree *tree =
 		memory_zeroed(1, sizeof(*tree) + net_port_count(net) * sizeof(struct channel *));
 	struct endpoint to = config->feed;

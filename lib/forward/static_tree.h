@@ -8,13 +8,14 @@
 
 /* Copied. */
 struct static_tree_config {
-	struct endpoint feed; /* the port that it arrives on, its group and its UDP port */
-	const bool *to;	      /* for each port */
+	struct endpoint
+		feed;	/* the port that it arrives on, not a host's; its group and UDP port */
+	const bool *to; /* for each port */
 };
 
 struct static_tree;
 
 /* Call both while none of the lcores runs. */
 struct static_tree *static_tree_new(struct forwarder *forwarder,
-				    const struct static_tree_config *config, struct error *error);
+				    const struct static_tree_config *config);
 void static_tree_free(struct static_tree *tree);

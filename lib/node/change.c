@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "iwarp/rping.h"
 #include "net/hello.h"
+#include "node/folders.h"
 #include "node/roster.h"
 #include "transfer/transfer.h"
 #include "tunnel/tunnel.h"
@@ -107,13 +108,18 @@ static void finish(void *context)
 	free(change);
 }
 
-bool node_change(struct node *node, const struct pipeline *pipeline, const struct keyring *keys,
+bool node_change(struct node *node, struct pipeline *pipeline, const struct keyring *keys,
 		 void (*done)(void *context), void *context, struct error *error)
 {
 	struct entrances *entrances = entrances_open(pipeline, node->entrances, error);
 
 	if (entrances == NULL)
 		return false;
+	/* Last of all that can fail, since it is not undone. */
+	if (!folders_make_inbox(pipeline, error)) {
+		entrances_close(entrances);
+		return false;
+	}
 
 	struct change *change = NEW(struct change);
 

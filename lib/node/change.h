@@ -16,5 +16,5 @@ void node_set_peers(struct node *node, const struct pipeline *pipeline);
  * On the control loop, one at a time: moves the node to a pipeline that pipeline_compare() allows.
  * Either fails and changes nothing, or calls `done` later, when no lcore uses the pipeline before.
  */
-bool node_change(struct node *node, const struct pipeline *pipeline, const struct keyring *keys,
+bool node_change(struct node *node, struct pipeline *pipeline, const struct keyring *keys,
 		 void (*done)(void *context), void *context, struct error *error);

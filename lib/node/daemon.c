@@ -54,6 +54,25 @@ static bool check_cpus(const struct pipeline *pipeline, struct error *error)
 	return true;
 }
 
+static bool check_port(const struct pipeline *pipeline, size_t index, struct error *error)
+{
+	struct port_config config = node_port_config(pipeline, index, NULL);
+	const char *driver = driver_check(&config, error);
+
+	if (driver == NULL)
+		return pipeline_blame(pipeline, &pipeline->ports[index].section, "device", error);
+	for (size_t i = 0; i < pipeline->tree_count && strcmp(driver, "socket") == 0; i++) {
+		if (pipeline->trees[i].from != index)
+			continue;
+		error_set(error,
+			  "port \"%s\" shares the host's address, and so receives only weft's own "
+			  "traffic; give it an address of its own",
+			  config.name);
+		return pipeline_blame(pipeline, &pipeline->trees[i].section, "from", error);
+	}
+	return true;
+}
+
 bool daemon_check(struct pipeline *pipeline, struct error *error)
 {
 	struct keyring keys;
@@ -64,13 +83,9 @@ bool daemon_check(struct pipeline *pipeline, struct error *error)
 		return false;
 	if (pipeline->node.group != NULL && !socket_group_check(pipeline->node.group, error))
 		return pipeline_blame(pipeline, &pipeline->node.section, "group", error);
-	for (size_t i = 0; i < pipeline->port_count; i++) {
-		struct port_config config = node_port_config(pipeline, i, NULL);
-
-		if (driver_check(&config, error) == NULL)
-			return pipeline_blame(pipeline, &pipeline->ports[i].section, "device",
-					      error);
-	}
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		if (!check_port(pipeline, i, error))
+			return false;
 	return check_cpus(pipeline, error) && folders_check(pipeline, error);
 }
 

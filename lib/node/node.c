@@ -146,7 +146,7 @@ static bool open_tunnels(struct node *node, const struct node_setup *setup, stru
 	return node->entrances != NULL;
 }
 
-static bool plant_trees(struct node *node, struct error *error)
+static void plant_trees(struct node *node)
 {
 	const struct pipeline *pipeline = node->pipeline;
 
@@ -162,11 +162,8 @@ static bool plant_trees(struct node *node, struct error *error)
 		size_t owner = pipeline_tree_lcore(pipeline, tree);
 
 		node->trees[node->tree_count] =
-			static_tree_new(node->lcores[owner].forwarder, &config, error);
-		if (node->trees[node->tree_count] == NULL)
-			return pipeline_blame(pipeline, &tree->section, "from", error);
+			static_tree_new(node->lcores[owner].forwarder, &config);
 	}
-	return true;
 }
 
 static void accept_second_key(struct node *node, const struct node_setup *setup)
@@ -271,6 +268,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	if (setup->second_key != NULL)
 		accept_second_key(node, setup);
 	node->discovery = build_discovery(node);
+	plant_trees(node);
 
 	struct roster_setup roster = {
 		.loop = node->lcores[0].loop,
@@ -283,7 +281,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	};
 
 	node->roster = roster_new(&roster, error);
-	if (node->roster != NULL && open_tunnels(node, setup, error) && plant_trees(node, error))
+	if (node->roster != NULL && open_tunnels(node, setup, error))
 		return node;
 	node_free(node);
 	return NULL;

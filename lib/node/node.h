@@ -66,6 +66,7 @@ struct node {
 	unsigned int lcore_count;
 	struct stack *stack;
 	struct trial *trial;   /* belongs to the control loop */
+	unsigned int captures; /* that are running; so does this */
 	struct hellos *hellos; /* these three belong to lcore 0 */
 	struct discovery *discovery;
 	struct roster *roster;

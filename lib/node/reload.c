@@ -95,8 +95,6 @@ static bool apply(struct reloader *reloader, const struct keyring *keys, struct 
 	struct pipeline *wanted = reloader->wanted;
 	struct error unused;
 
-	if (!folders_make_inbox(wanted, error))
-		return false;
 	if (!socket_group_set(wanted->node.socket, wanted->node.group, error))
 		return pipeline_blame(wanted, &wanted->node.section, "group", error);
 	if (!node_change(reloader->node, wanted, keys, update_pollers, reloader, error)) {

@@ -30,6 +30,15 @@ def end_capture(capture):
     return json.loads(printed)
 
 
+def test_captures_beyond_the_limit_are_refused_until_one_ends(cluster):
+    (node,) = cluster.start(1)
+    captures = [begin_capture(node, cluster.folder / f"file{n}") for n in range(16)]
+    refused = node.run("capture", "-w", cluster.folder / "more", status=1)
+    assert "16 captures are running" in refused.stderr
+    end_capture(captures.pop())
+    end_capture(begin_capture(node, cluster.folder / "more"))
+
+
 def dissect(path, *fields):
     """A dict for each packet."""
     command = ["tshark", "-nr", "-", "-X", f"lua_script:{ROOT}/share/weft.lua", "-Tfields"]

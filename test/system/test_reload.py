@@ -62,6 +62,8 @@ def test_only_the_difference_is_applied_and_named(cluster):
 def test_a_refused_file_changes_nothing(cluster, cleanup):
     (node,) = cluster.start(1)
     edit(node, "[node]", "[node]\npoll = always")
+    unmade = cluster.folder / "unmade"
+    edit(node, str(node.inbox), str(unmade))
     good = node.pipeline.read_text()
     taken = listener(cleanup).getsockname()[1]
     for text, cause in [
@@ -70,7 +72,7 @@ def test_a_refused_file_changes_nothing(cluster, cleanup):
         (good + "[port more]\ndevice = eth9", "needs a restart: [port more] added"),
         (good[: good.index("[inbox]")], "needs a restart: [inbox] removed"),
         (good + f"[tunnel t]\nlisten = 127.0.0.1:{taken}\nnode = n2", "cannot listen"),
-        (good.replace(str(node.inbox), str(cluster.folder)), "holds the cluster key"),
+        (good.replace(str(unmade), str(cluster.folder)), "holds the cluster key"),
         (good.replace("[node]", "[node]\ngroup = no-such-group"), "has no group"),
         (good.replace(str(cluster.key), str(cluster.new_key("other"))), "cut the node off"),
         ("", "needs a port"),
@@ -78,6 +80,7 @@ def test_a_refused_file_changes_nothing(cluster, cleanup):
         node.pipeline.write_text(text)
         assert cause in node.run("reload", status=1).stderr
         assert node.json("show", "pipeline")["lcores"][0]["poll"] == "adaptive"
+        assert not unmade.exists()
 
 
 def test_a_running_cast_keeps_its_inbox(cluster):
@@ -101,6 +104,9 @@ def test_tunnels_come_and_go_around_an_open_connection(cluster, cleanup):
     edit(n2, "[inbox]", f"[service t]\nconnect = 127.0.0.1:{server.getsockname()[1]}\n[inbox]")
     for node in n1, n2, n1:
         node.run("reload")
+    (tunnel,) = n1.json("show", "pipeline")["tunnels"]
+    assert (tunnel["listen"], tunnel["node"]) == (f"127.0.0.1:{entrance[1]}", "n2")
+    assert "CONNECTS TO" in n2.run("show", "pipeline").stdout
     near = cleanup.enter_context(socket.create_connection(entrance, 10))
     far = cleanup.enter_context(server.accept()[0])
     for node, text in before.items():
@@ -110,6 +116,36 @@ def test_tunnels_come_and_go_around_an_open_connection(cluster, cleanup):
     assert near.recv(100) == b"still here"
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(entrance, 10)
+
+
+def test_a_peer_that_is_added_is_greeted(testnet):
+    cluster = testnet(2)
+    cluster.net.block_multicast()
+    n1, n2 = cluster.start(2, meet=False)
+    n1.run("wait", "nodes", 2, "--timeout", "300ms", status=1)
+    edit(n1, "[node]", f"[node]\npeers = {cluster.net.address(2)}")
+    assert n1.json("reload")["changes"] == ["[node] peers changed"]
+    n2.run("wait", "nodes", 2, "--timeout", "10s")
+
+
+def test_an_iwarp_listener_comes_moves_and_goes(testnet):
+    cluster = testnet(2)
+    n1 = cluster.add(ports=[{"device": "eth0", "address": "10.77.0.101/24"}], lcores=2)
+    n2 = cluster.add(ports=[{"device": "eth0", "address": "10.77.0.102/24"}])
+    cluster.start()
+    plain = n1.pipeline.read_text()
+
+    def answering():
+        ports = 7174, 7175
+        pings = [n2.run("rping", f"10.77.0.101:{port}", status=None) for port in ports]
+        return [port for port, ping in zip(ports, pings) if ping.returncode == 0]
+
+    for ports, change in ([7174], "added"), ([7175], "listen changed"), ([], "removed"):
+        sections = [f"[iwarp echo]\nlisten = 10.77.0.101:{port}\nserve = rping" for port in ports]
+        n1.pipeline.write_text(plain + "".join(sections))
+        assert n1.json("reload")["changes"] == [f"[iwarp echo] {change}"]
+        assert len(n1.json("show", "pipeline")["iwarp"]) == len(ports)
+        assert answering() == ports
 
 
 def test_the_key_changes_during_a_cast(cluster):

@@ -1,9 +1,10 @@
 """[tree]: a plain UDP feed from the kernel's sockets, repeated on other rails."""
 
 import socket
+import subprocess
 
 import pytest
-from rig import Failure
+from rig.cluster import WEFTD
 
 GROUP, PORT = "239.1.2.3", 5000
 TREE = f"[tree prices]\ngroup = {GROUP}:{PORT}\nfrom = p0\nto = p1"
@@ -46,6 +47,12 @@ def test_a_feed_is_repeated_whole_and_in_order_on_each_port(testnet, cleanup, lc
     (taken,) = node.json("show", "counters", "feed_received")["counters"]
     assert taken["value"] == len(alone + train)
 
+    (tree,) = node.json("show", "pipeline")["trees"]
+    assert (tree["group"], tree["from"], tree["to"]) == (f"{GROUP}:{PORT}", "p0", ["p1", "p2"])
+    assert "prices" in node.run("show", "pipeline").stdout
+    picture = node.run("show", "pipeline", "--dot").stdout
+    assert "prices" in subprocess.check_output(["dot", "-Tsvg"], input=picture, text=True)
+
     assert node.json("reload")["changes"] == []
     node.pipeline.write_text(node.pipeline.read_text().replace("p1, p2", "p1"))
     assert "needs a restart: [tree prices] to changed" in node.run("reload", status=1).stderr
@@ -53,5 +60,5 @@ def test_a_feed_is_repeated_whole_and_in_order_on_each_port(testnet, cleanup, lc
 
 def test_a_feed_from_a_socket_port_is_refused(cluster):
     node = cluster.add(ports=["lo", "net_null0,no-rx=1"], sections=TREE)
-    with pytest.raises(Failure, match='tree "prices": port "p0" shares the host'):
-        node.start()
+    checked = subprocess.run([WEFTD, "-c", node.pipeline, "--check"], capture_output=True)
+    assert checked.returncode == 1 and b'tree "prices": port "p0" shares the host' in checked.stderr

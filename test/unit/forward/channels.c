@@ -412,7 +412,7 @@ static void a_static_tree_repeats_its_feed_and_no_other(void **state UNUSED)
 		.feed = {.udp_port = 5000, .address = RTE_BE32(0xef010203)},
 		.to = (const bool[]){false, true, true, false},
 	};
-	struct static_tree *tree = static_tree_new(scene->stations[1].forwarders[1], &config, NULL);
+	struct static_tree *tree = static_tree_new(scene->stations[1].forwarders[1], &config);
 	size_t repeated[4] = {0};
 
 	for (size_t port = 0; port < ARRAY_SIZE(repeated); port++)

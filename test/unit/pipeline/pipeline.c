@@ -249,8 +249,8 @@ static void flags_override_keys_and_add_ports(void **state UNUSED)
 	const char *summary = outcome_of_bytes(text, strlen(text), flags);
 
 	assert_holds(summary, "node     b,");
-	assert_holds(summary, "receives from lan\nlcore    not pinned, sleeps when idle, owns "
-			      "transfers, receives from net_memif0\n");
+	assert_holds(summary, "receives from lan\nlcore    not pinned, sleeps when idle, runs "
+			      "cast stream collective forward, receives from net_memif0\n");
 	assert_string_equal(outcome_of_bytes(text, strlen(text), twice),
 			    "--port: port \"lan\" has the same device");
 }
