@@ -106,11 +106,21 @@ static void consider_sample(struct poller *poller)
 	meter_begin_sample(&poller->loop.meter, read_cycles);
 }
 
+/* Frames received, less the hellos, which come all the time and are followed by nothing. */
+static uint64_t count_traffic(const struct poller *poller)
+{
+	return poller->loop.meter.packets[METER_NET] - poller->loop.meter.packets[METER_HELLO];
+}
+
 static void run_pass(struct poller *poller)
 {
 	consider_sample(poller);
 
+	uint64_t hellos = poller->loop.meter.packets[METER_HELLO];
+	uint64_t traffic = count_traffic(poller);
 	bool received = take_bursts(poller);
+	bool only_hellos = poller->loop.meter.packets[METER_HELLO] != hellos &&
+			   count_traffic(poller) == traffic;
 	bool ran = reactor_run(&poller->reactor) > 0;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
 
@@ -118,8 +128,9 @@ static void run_pass(struct poller *poller)
 		poller->loop.busy_ns += clock_now_ns() - now_ns;
 	if (unlikely(poller->loop.meter.clock != NULL))
 		meter_end_sample(&poller->loop.meter);
-	/* A lone timer, such as a hello's, is no reason to spin. */
-	if (received || (ran && timers_next_ns(poller->loop.timers) < now_ns + RING_SPIN_NS))
+	/* Neither a hello nor a lone timer is a reason to spin, or to take shorter naps. */
+	if ((received && !only_hellos) ||
+	    (ran && timers_next_ns(poller->loop.timers) < now_ns + RING_SPIN_NS))
 		poller->worked_ns = now_ns;
 	if (!poller->running)
 		return;

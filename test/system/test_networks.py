@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from rig import digest, wait_until, write_random
+from rig import Failure, digest, wait_until, write_random
 
 SIZE = 4 << 20
 
@@ -60,6 +60,34 @@ def test_macvlan_passes_the_groups_that_are_joined(testnet):
         net.run(host, *f"ip address add {net.address(host)}/24 dev guest0".split())
     cluster.start(3, ports=["guest0"])
     assert cast(cluster) == "multicast"
+
+
+def add_macvlan(net, host):
+    net.run(host, *"ip link add guest0 link eth0 up type macvlan mode bridge".split())
+
+
+def test_a_macvlan_works_beside_its_parent(testnet):
+    cluster = testnet(3)
+    net = cluster.net
+    for host in net.hosts:
+        add_macvlan(net, host)
+        net.run(host, *f"ip address add {net.address(200 + host)}/24 dev guest0".split())
+    n1, *_ = cluster.start(3, ports=["eth0", "guest0"])
+
+    def links(event):
+        return n1.json("show", "counters", f"hello.links_{event}")["counters"][0]["value"]
+
+    wait_until(lambda: links("up") == 8, "a link from each port to each of the others' four")
+    cast(cluster)
+    assert links("down") == 0
+    assert [len(node["addresses"]) for node in n1.json("show", "nodes")["nodes"]] == [2, 2, 2]
+
+
+def test_a_macvlan_without_an_address_is_refused(testnet):
+    cluster = testnet(2)
+    add_macvlan(cluster.net, 1)
+    with pytest.raises(Failure, match="guest0 is a macvlan"):
+        cluster.add(ports=["eth0", "guest0"]).start()
 
 
 def test_nodes_beyond_a_router_are_learned_from_one_peer(testnet):
