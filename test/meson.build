@@ -28,3 +28,5 @@ foreach path : sources['bench']
 endforeach
 
 executable('replay_converse', 'replay/converse.c', dependencies: engine)
+
+subdir('fuzz')

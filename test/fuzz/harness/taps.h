@@ -1,0 +1,28 @@
+/* The places where the meddler is given messages. Each stays in force until taps_remove(). */
+#pragma once
+
+#include "drivers/wire/wire.h"
+#include "net/datagram.h"
+
+enum frame_part {
+	TAP_FRAME,     /* from the EtherType on */
+	TAP_TCP,       /* from the TCP header on, be it real or inside UDP */
+	TAP_DATAGRAMS, /* weft's own, of the kinds in a mask */
+};
+
+/*
+ * What arrives at a port. Lengths and checksums in the headers before the part are mended. Remove
+ * the wire's tap, or close the port, before taps_remove().
+ */
+void tap_port(struct port *port, enum frame_part part, unsigned int kinds);
+/* Hands a frame to a port that is tapped, as if the wire had carried it. */
+void tap_inject(struct port *port, const void *frame, size_t length);
+
+/* What is written to any TCP connection. */
+void tap_tcp_writes(void);
+/* What any MPA connection receives. */
+void tap_ulpdus(void);
+/* What is sent on any stream of the services in a mask. */
+void tap_streams(unsigned int services);
+
+void taps_remove(void);

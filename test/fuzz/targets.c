@@ -1,0 +1,20 @@
+#include "fuzz/harness/target.h"
+
+extern const struct part cast_part, control_part, ddp_part, discovery_part, frames_part,
+	manifest_part, mpa_part, pipeline_part, records_part, routes_part, tcp_part, topology_part,
+	transfer_part;
+
+/* scripts/fuzz reads the names from here. */
+const struct target targets[] = {
+	{"frames", {&frames_part}},
+	{"tcp", {&tcp_part}},
+	{"mpa", {&mpa_part}},
+	{"ddp", {&ddp_part, &records_part}},
+	{"cast", {&cast_part}},
+	{"discovery", {&discovery_part}},
+	{"routes", {&routes_part}},
+	{"manifests", {&manifest_part, &transfer_part}},
+	{"control", {&control_part}},
+	{"files", {&topology_part, &pipeline_part}},
+	{NULL, {NULL}},
+};
