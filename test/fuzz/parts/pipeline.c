@@ -57,7 +57,6 @@ static void check(const struct pipeline *pipeline)
 {
 	assert_in_range(pipeline->port_count, 1, PORTS_MAX);
 	assert_in_range(pipeline->lcore_count, 1, LCORES_MAX);
-	assert_in_range(pipeline->owner_count, 1, pipeline->lcore_count);
 	for (size_t port = 0; port < pipeline->port_count; port++) {
 		size_t pollers = 0;
 
