@@ -32,7 +32,17 @@ engine = declare_dependency(
   link_with: static_library('engine', engine_sources, dependencies: [core, engine_deps]),
   dependencies: [core, engine_deps])
 
+# The linker takes from the core only what the library calls, and exports none of it.
+libweft_shared = shared_library('weft', library_sources, version: '0.1.0', install: true,
+  dependencies: core, link_args: '-Wl,--version-script=' + library_symbols,
+  link_depends: library_symbols)
+libweft = declare_dependency(link_with: libweft_shared,
+  include_directories: [includes, include_directories('lib/library')])
+import('pkgconfig').generate(name: 'weft', libraries: ['-L${libdir}', '-lweft'],
+  description: 'Streams and collective operations through a weft node')
+
 subdir('app')
+subdir('examples')
 subdir('share')
 subdir('packaging')
 subdir('test')

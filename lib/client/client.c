@@ -34,6 +34,7 @@ static const struct job_kind kinds[COMMAND_COUNT] = {
 	[COMMAND_SHOW_ROUTES] = {job_ask_plainly, print_routes},
 	[COMMAND_SHOW_STREAMS] = {job_ask_plainly, print_streams},
 	[COMMAND_SHOW_CASTS] = {job_ask_plainly, print_casts},
+	[COMMAND_SHOW_PROGRAMS] = {job_ask_plainly, print_programs},
 	[COMMAND_SHOW_COUNTERS] = {job_ask_plainly, print_counters},
 	[COMMAND_SHOW_POOLS] = {job_ask_plainly, print_pools},
 	[COMMAND_SHOW_PIPELINE] = {run_show_pipeline, print_pipeline},

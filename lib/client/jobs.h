@@ -12,6 +12,7 @@ void print_ports(FILE *out, const json_t *result);
 void print_routes(FILE *out, const json_t *result);
 void print_streams(FILE *out, const json_t *result);
 void print_casts(FILE *out, const json_t *result);
+void print_programs(FILE *out, const json_t *result);
 void print_counters(FILE *out, const json_t *result);
 void print_pools(FILE *out, const json_t *result);
 json_t *run_show_pipeline(struct job *job);

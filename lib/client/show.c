@@ -114,6 +114,24 @@ void print_casts(FILE *out, const json_t *result)
 	table_print(out, columns, json_object_get(result, "casts"));
 }
 
+void print_programs(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"PID", "pid", CELL_COUNT},
+		{"PROGRAM", "name", CELL_TEXT},
+		{"LCORE", "lcore", CELL_COUNT},
+		{"LISTENERS", "listeners", CELL_COUNT},
+		{"STREAMS", "streams", CELL_COUNT},
+		{"GROUPS", "groups", CELL_COUNT},
+		{"SENT", "sent_bytes", CELL_SIZE},
+		{"RECEIVED", "received_bytes", CELL_SIZE},
+		{"COLLECTED", "collected_bytes", CELL_SIZE},
+		{0},
+	};
+
+	table_print(out, columns, json_object_get(result, "programs"));
+}
+
 void print_counters(FILE *out, const json_t *result)
 {
 	static const struct column columns[] = {

@@ -10,6 +10,8 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_SHOW_ROUTES] = command_show_routes,
 	[COMMAND_SHOW_STREAMS] = command_show_streams,
 	[COMMAND_SHOW_CASTS] = command_show_casts,
+	[COMMAND_SHOW_PROGRAMS] = command_show_programs,
+	[COMMAND_ATTACH] = command_attach,
 	[COMMAND_SHOW_COUNTERS] = command_show_counters,
 	[COMMAND_SHOW_POOLS] = command_show_pools,
 	[COMMAND_SHOW_PIPELINE] = command_show_pipeline,
@@ -38,9 +40,10 @@ static command_fn *const functions[COMMAND_COUNT] = {
 
 /* These would miss nodes or cables while the map is changing. */
 static const bool needs_map[COMMAND_COUNT] = {
-	[COMMAND_CAST] = true,	     [COMMAND_COPY] = true,	  [COMMAND_SHOW_NODES] = true,
-	[COMMAND_SHOW_MAP] = true,   [COMMAND_REDISCOVER] = true, [COMMAND_PERF_SEND] = true,
-	[COMMAND_PERF_WRITE] = true, [COMMAND_PERF_READ] = true,  [COMMAND_PERF_PING] = true,
+	[COMMAND_ATTACH] = true,     [COMMAND_CAST] = true,	  [COMMAND_COPY] = true,
+	[COMMAND_SHOW_NODES] = true, [COMMAND_SHOW_MAP] = true,	  [COMMAND_REDISCOVER] = true,
+	[COMMAND_PERF_SEND] = true,  [COMMAND_PERF_WRITE] = true, [COMMAND_PERF_READ] = true,
+	[COMMAND_PERF_PING] = true,
 };
 
 void commands_start(void *context, struct call *call, struct reader attachment)

@@ -13,6 +13,8 @@ command_fn command_show_ports;
 command_fn command_show_routes;
 command_fn command_show_streams;
 command_fn command_show_casts;
+command_fn command_show_programs;
+command_fn command_attach;
 command_fn command_show_counters;
 command_fn command_show_pools;
 command_fn command_show_pipeline;

@@ -11,6 +11,7 @@ engine_sources += files(
   'map.c',
   'perf.c',
   'port_names.c',
+  'programs.c',
   'reload.c',
   'replay.c',
   'rping.c',

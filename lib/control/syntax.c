@@ -179,6 +179,9 @@ const struct command command_table[COMMAND_COUNT] = {
 		"show streams", .summary = "list the paths to other nodes, with rate, delay and loss",
 	},
 	[COMMAND_SHOW_CASTS] = {"show casts", .summary = "list the casts and copies that are running"},
+	[COMMAND_SHOW_PROGRAMS] = {
+		"show programs", .summary = "list the programs that use libweft, with their bytes",
+	},
 	[COMMAND_SHOW_COUNTERS] = {
 		"show counters", "list the counters, summed over lcores",
 		"Those that are not 0; or with PATTERN, all whose names contain it, such as drop_.",
@@ -392,6 +395,7 @@ const struct command command_table[COMMAND_COUNT] = {
 		"complete", "list the words that could end a line, for other shells",
 		.arguments = {{.placeholder = "LINE", .kind = VALUE_TEXT}},
 	},
+	[COMMAND_ATTACH] = {"attach", .summary = "share a program's memory with the node, for libweft"},
 	[COMMAND_HELP] = {
 		"help", "list the commands, or describe one",
 		.arguments = {{.placeholder = "COMMAND", .kind = VALUE_COMMAND, .repeats = true, .optional = true}},

@@ -25,7 +25,7 @@ extern "C" {
 #define WEFT_PRIVATE_MAX 256		      /* bytes with a connect, an accept or a reject */
 #define WEFT_MESSAGE_MAX ((size_t)1 << 30)    /* bytes in a send, a write or a read */
 #define WEFT_MEMORY_DEFAULT ((size_t)1 << 30) /* only pages that are touched take memory */
-#define WEFT_MEMORY_MAX ((uint64_t)1 << 38)   /* of one attachment, as are the next three */
+#define WEFT_MEMORY_MAX ((uint64_t)1 << 36)   /* of one attachment, as are the next three */
 #define WEFT_OPERATIONS_MAX 262144	      /* started, and not yet returned by weft_poll() */
 #define WEFT_HANDLES_MAX 4096		      /* streams, listeners and groups together */
 #define WEFT_REGISTRATIONS_MAX 65536

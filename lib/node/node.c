@@ -9,6 +9,7 @@
 #include "node/change.h"
 #include "node/roster.h"
 #include "perf/perf.h"
+#include "program/program.h"
 #include "route/route.h"
 #include "transfer/transfer.h"
 #include "tunnel/tunnel.h"
@@ -128,11 +129,18 @@ static void build_layers(struct lcore *lcore, const struct node_setup *setup)
 		.skip_sync = setup->skip_sync,
 		.simulated = setup->simulated,
 	});
+	lcore->programs = programs_new(&(struct programs_setup){
+		.net = lcore->net,
+		.streams = lcore->streams,
+		.directory = lcore->node->programs,
+		.node_name = lcore->node->name,
+		.polled = !setup->simulated,
+	});
 	lcore->perf = perf_responder_new(lcore->loop, lcore->streams);
 	lcore_set_listeners(lcore, NULL, pipeline);
 }
 
-static bool open_tunnels(struct node *node, const struct node_setup *setup, struct error *error)
+static bool open_tunnels(struct node *node, struct error *error)
 {
 	if (node->simulated)
 		return true;
@@ -140,7 +148,7 @@ static bool open_tunnels(struct node *node, const struct node_setup *setup, stru
 	for (unsigned int i = 0; i < node->lcore_count && node->entrances != NULL; i++) {
 		struct lcore *lcore = &node->lcores[i];
 
-		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, setup->reactors[i]);
+		lcore->tunnels = tunnels_new(lcore->net, lcore->streams, lcore->reactor);
 		tunnels_update(lcore->tunnels, node->entrances);
 	}
 	return node->entrances != NULL;
@@ -186,6 +194,7 @@ static void free_layers(struct lcore *lcore)
 {
 	close_tunnels(lcore);
 	lcore_set_listeners(lcore, lcore->node->pipeline, NULL);
+	programs_free(lcore->programs);
 	perf_responder_free(lcore->perf);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
@@ -232,6 +241,7 @@ static void build_lcores(struct node *node, const struct node_setup *setup)
 			.node = node,
 			.index = i,
 			.loop = setup->loops[i],
+			.reactor = setup->reactors[i],
 			.net = stack_net(node->stack, i),
 		};
 		build_layers(&node->lcores[i], setup);
@@ -262,6 +272,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	memcpy(node->ports, setup->ports, sizeof(node->ports));
 	node->stack = build_stack(node, setup);
 	node->trial = trial_new();
+	node->programs = NEW(struct program_directory);
 	build_lcores(node, setup);
 	node->hellos = build_hellos(node, &setup->key);
 	node_set_peers(node, pipeline);
@@ -281,7 +292,7 @@ struct node *node_new(const struct node_setup *setup, struct error *error)
 	};
 
 	node->roster = roster_new(&roster, error);
-	if (node->roster != NULL && open_tunnels(node, setup, error))
+	if (node->roster != NULL && open_tunnels(node, error))
 		return node;
 	node_free(node);
 	return NULL;
@@ -311,6 +322,7 @@ void node_free(struct node *node)
 		neighbours_free(node->lcores[i].adjacent);
 	}
 	stack_free(node->stack);
+	free(node->programs);
 	free(node->lcores);
 	free(state->stop_cause);
 	free(state);
@@ -326,6 +338,7 @@ static void stop_lcore(struct lcore *lcore, void *context)
 	struct node_state *state = context;
 
 	close_tunnels(lcore);
+	programs_stop(lcore->programs);
 	transfers_stop(lcore->transfers, state->stop_cause);
 	if (lcore->index == 0)
 		roster_stop(lcore->node->roster);
@@ -335,7 +348,7 @@ static void note_busy(struct lcore *lcore, void *context)
 {
 	struct node_state *state = context;
 
-	state->busy |= !transfers_idle(lcore->transfers);
+	state->busy |= !transfers_idle(lcore->transfers) || !programs_idle(lcore->programs);
 	state->busy |= lcore->index == 0 && !roster_idle(lcore->node->roster);
 }
 

@@ -36,6 +36,7 @@ struct lcore {
 	struct node *node;
 	unsigned int index;
 	struct loop *loop;
+	struct reactor *reactor; /* NULL in simulated time */
 	struct net *net;
 	struct neighbours *adjacent;   /* the nodes that answer our hellos */
 	struct neighbours *neighbours; /* those, and all that routes reach */
@@ -47,6 +48,7 @@ struct lcore {
 	struct streams *streams;
 	struct transfers *transfers;
 	struct perf_responder *perf;
+	struct programs *programs;
 	struct tunnels *tunnels;	 /* NULL in simulated time too */
 	struct rping_server **listeners; /* one for each [iwarp]; NULL where another lcore has it */
 };
@@ -65,6 +67,7 @@ struct node {
 	struct lcore *lcores;
 	unsigned int lcore_count;
 	struct stack *stack;
+	struct program_directory *programs;
 	struct trial *trial;   /* belongs to the control loop */
 	unsigned int captures; /* that are running; so does this */
 	struct hellos *hellos; /* these three belong to lcore 0 */

@@ -7,6 +7,7 @@
 #include <rte_lcore.h>
 
 #include "net/stack.h"
+#include "program/program.h"
 
 /* The kernel's default of 50 us would make pacing coarse. */
 #define TIMER_SLACK_NS (5 * MICROSECOND_NS)
@@ -78,7 +79,7 @@ static void doze(struct poller *poller, uint64_t idle_ns)
 	if (poller->blind)
 		timer_set_after(&poller->nap, MIN(idle_ns / NAP_DIVISOR, NAP_MAX_NS));
 	poller->counters[LCORE_WAITS]++;
-	look(poller, tell_ports(poller, true));
+	look(poller, tell_ports(poller, true) && programs_rest(poller->lcore->programs));
 	tell_ports(poller, false);
 	timer_cancel(&poller->nap);
 }
@@ -121,7 +122,8 @@ static void run_pass(struct poller *poller)
 	bool received = take_bursts(poller);
 	bool only_hellos = poller->loop.meter.packets[METER_HELLO] != hellos &&
 			   count_traffic(poller) == traffic;
-	bool ran = reactor_run(&poller->reactor) > 0;
+	bool submitted = programs_poll(poller->lcore->programs);
+	bool ran = reactor_run(&poller->reactor) > 0 || submitted;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
 
 	if (received || ran)
