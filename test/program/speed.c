@@ -1,8 +1,8 @@
 /*
  * Measures libweft between two programs:
  *
- *	program_speed serve  ping|send|write BYTES sleep|spin
- *	program_speed NODE   ping|send|write BYTES sleep|spin SECONDS
+ *	program_speed serve ping|send|write BYTES
+ *	program_speed NODE  ping|send|write BYTES SECONDS
  *
  * The second prints the mean seconds of a round trip, or the messages that arrived per second.
  */
@@ -24,7 +24,7 @@
 struct run {
 	struct weft *weft;
 	struct weft_stream *stream;
-	bool ping, write, spin;
+	bool ping, write;
 	size_t size;
 	size_t depth;
 	char *in, *out; /* each is reused by every message, as a benchmark of TCP would */
@@ -51,8 +51,7 @@ static const struct weft_completion *next(struct run *run)
 {
 	while (run->taken == run->count) {
 		run->taken = 0;
-		run->count = run->spin ? weft_poll(run->weft, run->batch, BATCH)
-				       : weft_wait(run->weft, run->batch, BATCH, -1);
+		run->count = weft_wait(run->weft, run->batch, BATCH, -1);
 		check(run->count >= 0);
 	}
 	return &run->batch[run->taken++];
@@ -135,22 +134,21 @@ int main(int argc, char **argv)
 {
 	static struct run run;
 
-	if (argc < 5)
+	if (argc < 4)
 		errx(2, "the head of test/program/speed.c has the usage");
 	run.ping = strcmp(argv[2], "ping") == 0;
 	run.write = strcmp(argv[2], "write") == 0;
 	run.size = MAX(strtoul(argv[3], NULL, 10), 1);
-	run.spin = strcmp(argv[4], "spin") == 0;
 	run.depth = CLAMP(WINDOW_BYTES / run.size, 2, WINDOW_MAX);
 	run.weft = weft_attach(NULL, 0);
 	check(run.weft != NULL);
 	run.in = weft_alloc(run.weft, run.size);
 	run.out = weft_alloc(run.weft, run.size);
 	check(run.in != NULL && run.out != NULL);
-	if (argc == 5)
+	if (argc == 4)
 		serve(&run);
 	else
-		printf("%g\n", measure(&run, argv[1], strtod(argv[5], NULL)));
+		printf("%g\n", measure(&run, argv[1], strtod(argv[4], NULL)));
 	weft_detach(run.weft);
 	return 0;
 }
