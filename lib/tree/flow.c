@@ -1,6 +1,7 @@
 #include "tree/flow.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 
 /* How a search came to a vertex, which is how a walk goes on from it. */
 struct flow_step {
@@ -125,11 +126,18 @@ size_t flow_least_cut(const struct link_set *links, const struct members *member
 {
 	struct grove *grove = grove_new(links, members, limit);
 	struct flow flow = flow_new(grove);
+	uint32_t *left = memory_copy(members->at, members->count * sizeof(*left));
+	struct random order = random_seeded(1);
 
-	for (size_t i = 0; i < members->count && limit > 0; i++) {
-		limit = flow_find(&flow, members->at[i], limit);
-		grove->holders[members->at[i]] = grove_all(grove);
+	/* In any fixed shuffle, earlier members soon stand on all sides and searches are short. */
+	for (size_t count = members->count; count > 0 && limit > 0; count--) {
+		uint32_t *member = &left[random_below(&order, count)];
+
+		limit = flow_find(&flow, *member, limit);
+		grove->holders[*member] = grove_all(grove);
+		*member = left[count - 1];
 	}
+	free(left);
 	flow_release(&flow);
 	grove_free(grove);
 	return limit;

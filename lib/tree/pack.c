@@ -3,6 +3,9 @@
 #include "tree/flow.h"
 #include "tree/packers.h"
 
+/* Growing may search all links for each node and pair of trees. This much takes under a second. */
+#define GROWING_WORK_MAX (UINT64_C(1) << 28)
+
 struct packing {
 	struct link_set links; /* those that no tree has taken */
 	struct members members;
@@ -39,11 +42,13 @@ static void keep_better(struct forest *best, struct forest other)
 static struct forest pack_trees(const struct link_set *links, const struct members *members,
 				size_t count)
 {
+	uint64_t work = (uint64_t)links->topology->node_count * links->topology->end_count;
 	struct forest best = {0};
 
 	for (; count > best.count; count--) {
 		keep_better(&best, pack_by_joining(links, members, count));
-		keep_better(&best, pack_by_growing(links, members, count));
+		if (work * count * (count - 1) < GROWING_WORK_MAX)
+			keep_better(&best, pack_by_growing(links, members, count));
 	}
 	return best;
 }
