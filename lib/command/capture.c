@@ -4,8 +4,9 @@
 #include "inspect/recorder.h"
 #include "transfer/transfer.h"
 
-#define FILTER_MAX_BYTES 4096 /* of text; libpcap's optimiser needs more than linear time */
-#define CAPTURES_MAX 16	      /* at once; each runs its filter on every frame, and has buffers */
+#define FILTER_MAX_BYTES 4096	/* of text */
+#define OPTIMISED_MAX_BYTES 512 /* libpcap's optimiser takes seconds over a long one */
+#define CAPTURES_MAX 16		/* at once; each runs its filter on every frame, and has buffers */
 
 struct capturing {
 	struct node *node;
@@ -116,8 +117,10 @@ static void compile(struct task *task)
 {
 	struct capturing *self = CONTAINER_OF(task, struct capturing, task);
 	pcap_t *pcap = pcap_open_dead(DLT_EN10MB, UINT16_MAX);
+	bool optimise = strlen(self->filter) <= OPTIMISED_MAX_BYTES;
 
-	if (pcap_compile(pcap, &self->config.filter, self->filter, 1, PCAP_NETMASK_UNKNOWN) != 0)
+	if (pcap_compile(pcap, &self->config.filter, self->filter, optimise,
+			 PCAP_NETMASK_UNKNOWN) != 0)
 		error_set(&self->complaint, "the filter \"%.200s\": %s; see pcap-filter(7)",
 			  self->filter, pcap_geterr(pcap));
 	pcap_close(pcap);

@@ -213,6 +213,8 @@ static bool take_selection(struct agent *agent, const struct selection *selectio
 		piped |= strcmp(selection->paths[i], "-") == 0;
 	if ((piped || selection->as != NULL) && selection->path_count != 1)
 		return error_set(error, "\"-\" and --as go with a single path");
+	if (selection->as != NULL && strlen(selection->as) > NAME_MAX)
+		return error_set(error, "--as: a name has at most %d bytes", NAME_MAX);
 	if (selection->as != NULL && !name_is_allowed(selection->as))
 		return error_set(error,
 				 "--as \"%.300s\" is not a plain name: give folders with --into",
