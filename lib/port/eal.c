@@ -61,7 +61,8 @@ static void add(struct command_line *line, const char *word)
 
 static void choose_memory(struct command_line *line)
 {
-	/* Each buffer also has an mbuf and headroom, and none may cross a page boundary. */
+	/* Each buffer also has an mbuf and headroom, and DPDK reserves as if none could cross a
+	 * page. */
 	size_t bytes = line->config->pool_bytes * 5 / 4 + OVERHEAD_BYTES;
 
 	if (USER_GAVE(line, "--in-memory", "--huge-", "--socket-mem", "--legacy-mem",
@@ -134,11 +135,12 @@ bool eal_start(const struct eal_config *config, struct error *error)
 	for (size_t i = 0; i < config->argument_count; i++)
 		add(&line, config->arguments[i]);
 
-	bool started = initialise(&line, error);
-
-	if (started && config->log != NULL)
+	if (config->log != NULL)
 		rte_openlog_stream(fopencookie(config->log, "w",
 					       (cookie_io_functions_t){.write = pass_message}));
+
+	bool started = initialise(&line, error);
+
 	for (int i = 0; i < line.count; i++)
 		free(line.words[i]);
 	free(line.words);

@@ -57,6 +57,27 @@ static unsigned int count_free(const struct rte_mempool *mempool)
 	return rte_stack_count(mempool->pool_data);
 }
 
+/*
+ * Lays the buffers end to end in a chunk, which is contiguous for devices too. DPDK would let none
+ * cross a page, so without hugepages every small one would begin a page, and all their mbufs
+ * would compete for one set of the CPU's cache.
+ */
+static int populate(struct rte_mempool *mempool, unsigned int most, void *chunk, rte_iova_t iova,
+		    size_t length, rte_mempool_populate_obj_cb_t *add, void *context)
+{
+	size_t stride = (size_t)mempool->header_size + mempool->elt_size + mempool->trailer_size;
+	size_t count = MIN(most, length / stride);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t offset = i * stride + mempool->header_size;
+		void *mbuf = (char *)chunk + offset;
+
+		add(mempool, context, mbuf, iova == RTE_BAD_IOVA ? iova : iova + offset);
+		put(mempool, &mbuf, 1);
+	}
+	return (int)count;
+}
+
 static const struct rte_mempool_ops stack_ops = {
 	.name = OPS_NAME,
 	.alloc = create,
@@ -64,6 +85,7 @@ static const struct rte_mempool_ops stack_ops = {
 	.enqueue = put,
 	.dequeue = take,
 	.get_count = count_free,
+	.populate = populate,
 };
 
 RTE_MEMPOOL_REGISTER_OPS(stack_ops)

@@ -61,6 +61,8 @@ class Testpmd:
         command += ["-m256", "--no-pci", "--no-shconf", "--no-telemetry"]
         command += [f"--vdev={device}" for device in devices]
         command += ["--", "-i", "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check"]
+        # Or else each buffer begins a page, and they crowd each other out of the cache.
+        command += ["--mp-alloc=anon", "--no-iova-contig"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 
