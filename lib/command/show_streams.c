@@ -18,14 +18,15 @@ static json_t *describe_path(const struct node *node, const struct path_report *
 	const struct tcp_info *tcp = &path->tcp;
 	bool routed = path->port == PORT_ROUTED;
 
-	return json_pack("{so so ss ss so so so so so so}", "port",
-			 json_text(routed ? "line" : node->ports[path->port]->name), "address",
-			 routed ? json_null() : json_address(path->address), "carrier",
-			 path->in_udp ? "udp" : "tcp", "state", path->state, "rate_bps",
-			 json_count(tcp->rate_bps), "rtt_seconds", json_seconds(tcp->rtt_ns),
-			 "loss", fraction(tcp->retransmitted, tcp->sent + tcp->retransmitted),
-			 "share", fraction(tcp->sent, sent_on_all), "sent_bytes",
-			 json_count(tcp->sent), "received_bytes", json_count(path->received));
+	return json_pack(
+		"{so so ss ss so so so so so so}", "port",
+		json_text(routed ? "line" : node->ports[path->port]->name), "address",
+		routed ? json_null() : json_address(path->address), "carrier",
+		path->in_udp ? "udp" : "tcp", "state", path->state, "rate_bps",
+		json_count(tcp->rate_bps), "rtt_seconds", json_seconds(tcp->rtt_ns), "loss",
+		fraction(tcp->retransmitted - tcp->needless, tcp->sent + tcp->retransmitted),
+		"share", fraction(tcp->sent, sent_on_all), "sent_bytes", json_count(tcp->sent),
+		"received_bytes", json_count(path->received));
 }
 
 static void add_association(void *context, const struct association_report *report)

@@ -106,6 +106,7 @@ struct tcp_info tcp_info(const struct tcp_connection *connection)
 		.sent = MIN(board->sent, data_end) - 1,
 		.acknowledged = MIN(board->acknowledged, data_end) - 1,
 		.retransmitted = sender->retransmitted,
+		.needless = sender->needless,
 		.last_heard_ns = connection->heard_ns,
 	};
 

@@ -69,6 +69,7 @@ struct sender {
 	uint64_t largest_window;
 	uint64_t window_offset; /* SND.WL1 */
 	uint64_t retransmitted;
+	uint64_t needless;
 	bool shut;
 	bool starved; /* tcp_room() has been 0 since the last `writable` */
 };
@@ -218,7 +219,7 @@ void sender_run(struct tcp_connection *connection);
 
 /* recovery.c */
 void recovery_on_duplicate_ack(struct tcp_connection *connection);
-void recovery_on_needless(struct tcp_connection *connection, uint64_t end);
+void recovery_on_needless(struct tcp_connection *connection, uint64_t end, uint32_t length);
 /* Acts on the acknowledgements of this pass. */
 void recovery_update(struct tcp_connection *connection);
 void recovery_arm(struct tcp_connection *connection);

@@ -100,7 +100,8 @@ static void input_ack(struct tcp_connection *connection, const struct segment *s
 		if (segment->sack_count > 0 && reports_duplicate(segment))
 			recovery_on_needless(
 				connection,
-				(uint64_t)sent_offset(&connection->sender, segment->sacks[0].end));
+				(uint64_t)sent_offset(&connection->sender, segment->sacks[0].end),
+				segment->sacks[0].end - segment->sacks[0].start);
 		if (ack > board->acknowledged)
 			connection->recovery.duplicate_acks = 0;
 		scoreboard_acknowledge(board, connection_now_ns(connection), ack, sacks, count);

@@ -36,11 +36,13 @@ void recovery_on_duplicate_ack(struct tcp_connection *connection)
 }
 
 /* After a probe it shows a peer that delays its ACKs, and otherwise a path that reorders. */
-void recovery_on_needless(struct tcp_connection *connection, uint64_t end)
+void recovery_on_needless(struct tcp_connection *connection, uint64_t end, uint32_t length)
 {
 	struct recovery *recovery = &connection->recovery;
+	struct sender *sender = &connection->sender;
 
 	connection->tcp->counters[TCP_NEEDLESS]++;
+	sender->needless = MIN(sender->needless + length, sender->retransmitted);
 	if (end != recovery->probed_end) {
 		recovery->reorder_ns = MIN(2 * recovery->reorder_ns + REORDER_MIN_NS,
 					   rtt_ns(connection) + PROBE_SLACK_NS / 2);

@@ -37,6 +37,7 @@ struct tcp_info {
 	uint64_t sent;
 	uint64_t acknowledged;
 	uint64_t retransmitted;
+	uint64_t needless; /* of those, the ones that the peer says it already had */
 	uint64_t last_heard_ns;
 };
 
