@@ -185,7 +185,7 @@ def test_a_dpdk_device_gets_the_queues_that_the_file_asks_for(cluster):
     assert (port["receive_queue"], port["send_queue"]) == (256, 128)
 
 
-@pytest.mark.parametrize("driver", ["socket", pytest.param("packet", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("driver", ["socket", "packet"])
 def test_an_interface_goes_down_is_deleted_and_returns(testnet, driver):
     cluster = testnet(3)
     net = cluster.net
@@ -231,7 +231,6 @@ def test_an_interface_goes_down_is_deleted_and_returns(testnet, driver):
     cast_arrives(2)
 
 
-@pytest.mark.slow
 def test_after_kill_9_a_restart_leaves_no_wrong_copy(cluster):
     n1, n2 = cluster.start(2)
     # A receiver that is back in time rejoins the cast. A sender's command ends with it.

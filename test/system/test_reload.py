@@ -195,7 +195,6 @@ def test_nodes_that_hold_two_keys_in_either_order_work_together(cluster):
     assert digest(n2.inbox / "file") == digest(source)
 
 
-@pytest.mark.slow
 def test_a_hundred_reloads_during_a_cast_leak_nothing(cluster):
     """Each daemon also counts its packet buffers when it stops, and under ASan its heap."""
     tunnel = f"[tunnel t]\nlisten = 127.0.0.1:{free_tcp_port()}\nnode = n1"
