@@ -87,9 +87,10 @@ class Node:
         """Starts `weft WORDS`, with its output in pipes. The options are Popen's."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"text": True, "errors": "surrogateescape", **pipes, **options}
+        started = subprocess.Popen(self.command(*words), **options)
         self.commands = [command for command in self.commands if command.poll() is None]
-        self.commands.append(subprocess.Popen(self.command(*words), **options))
-        return self.commands[-1]
+        self.commands.append(started)
+        return started
 
     def run(
         self, *words: object, status: int | None = 0, timeout: float = 60, **options: Any
