@@ -41,6 +41,12 @@ libweft = declare_dependency(link_with: libweft_shared,
 import('pkgconfig').generate(name: 'weft', libraries: ['-L${libdir}', '-lweft'],
   description: 'Streams and collective operations through a weft node')
 
+libfabric = dependency('libfabric', version: '>= 1.17', include_type: 'system', required: false,
+  disabler: true)
+provider = shared_library('weft-fi', fabric_sources, dependencies: [libweft, core, libfabric],
+  gnu_symbol_visibility: 'hidden', link_args: '-Wl,--exclude-libs=ALL',
+  install: true, install_dir: get_option('libdir') / 'libfabric', install_rpath: '$ORIGIN/..')
+
 subdir('app')
 subdir('examples')
 subdir('share')

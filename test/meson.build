@@ -36,3 +36,5 @@ foreach name : ['library', 'speed']
   executable('program_' + name, 'program' / name + '.c', include_directories: '.',
     dependencies: [libweft, cmocka])
 endforeach
+
+subdir('fabric')

@@ -1,0 +1,22 @@
+# The top meson.build makes libweft-fi.so of these, where libfabric is installed.
+fabric_sources = files(
+  'address.c',
+  'calls.c',
+  'cause.c',
+  'completion_queue.c',
+  'connection.c',
+  'domain.c',
+  'endpoint.c',
+  'event_queue.c',
+  'fabric.c',
+  'frame.c',
+  'info.c',
+  'input.c',
+  'listener.c',
+  'operation.c',
+  'output.c',
+  'record.c',
+  'region.c',
+  'unsupported.c',
+  'waiter.c',
+)
