@@ -2,6 +2,9 @@
 
 #include "net/internal.h"
 
+/* Frames that nothing reads need little cache, so more of them can share the cost of a call. */
+#define BARE_BURST (2 * NET_BURST)
+
 void net_add_tap(struct net *net, struct tap *tap)
 {
 	LIST_INSERT_HEAD(&net->taps, tap, link);
@@ -86,9 +89,9 @@ unsigned int net_relay_frames(struct net *net, unsigned int from, unsigned int t
 	const struct port_driver *driver = in->port->driver;
 	bool bare = driver->receive_bare != NULL && driver == net->queues[to].port->driver &&
 		    LIST_EMPTY(&net->taps);
-	struct rte_mbuf *frames[NET_BURST];
-	unsigned int count =
-		(bare ? driver->receive_bare : driver->receive)(in->port, frames, NET_BURST);
+	struct rte_mbuf *frames[BARE_BURST];
+	unsigned int count = bare ? driver->receive_bare(in->port, frames, BARE_BURST)
+				  : driver->receive(in->port, frames, NET_BURST);
 	uint64_t length = total_length(frames, count);
 
 	in->statistics.rx_packets += count;

@@ -63,6 +63,7 @@ class Testpmd:
         command += ["--", "-i", "--total-num-mbufs=8192", "--no-flush-rx", "--disable-link-check"]
         # Or else each buffer begins a page, and they crowd each other out of the cache.
         command += ["--mp-alloc=anon", "--no-iova-contig"]
+        command += ["--burst=64"]  # faster than 32 and 128
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 
