@@ -10,3 +10,4 @@ foreach page : ['weft.1', 'weft.ini.5', 'weftd.8']
     command: fill_manual, feed: true, capture: true,
     install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
 endforeach
+install_man('man/libweft.3')
