@@ -46,8 +46,7 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	casts->neighbours = neighbours;
 	casts->streams = streams;
 	casts->routes = routes;
-	casts->accept = accept;
-	casts->context = context;
+	casts->usual = casts->diverted = (struct acceptor){accept, context};
 	casts->counters = counters_of(&casts->loop->counters, &cast_counters);
 	TAILQ_INIT(&casts->all);
 	LIST_INIT(&casts->uplinks);
@@ -55,6 +54,12 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	net_on_datagram(net, DATAGRAM_CAST_ACK, ack_receive, casts);
 	streams_serve(streams, SERVICE_CAST, uplink_accept, casts);
 	return casts;
+}
+
+void casts_divert(struct casts *casts, uint8_t mark, cast_accept_fn *accept, void *context)
+{
+	casts->diverted = (struct acceptor){accept, context};
+	casts->diverted_mark = mark;
 }
 
 void casts_stop(struct casts *casts, const char *cause)

@@ -122,6 +122,8 @@ struct cast_request {
 /* Without `routes`, only rails carry lanes. */
 struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct streams *streams,
 			struct routes *routes, cast_accept_fn *accept, void *context);
+/* Casts whose description begins with `mark` go to this function instead. */
+void casts_divert(struct casts *casts, uint8_t mark, cast_accept_fn *accept, void *context);
 /* Fails every cast, and takes no more. Run the loop until casts_idle(), then free. */
 void casts_stop(struct casts *casts, const char *cause);
 bool casts_idle(const struct casts *casts);

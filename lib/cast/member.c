@@ -181,19 +181,23 @@ struct member *member_new(struct casts *casts, const struct terms *terms)
 					      .free = member_free};
 	struct member *member = NEW(struct member);
 	struct cast *cast = &member->cast;
+	bool diverted =
+		terms->description_length > 0 && terms->description[0] == casts->diverted_mark;
+	const struct acceptor *acceptor = diverted ? &casts->diverted : &casts->usual;
 	struct error error;
 
 	cast_init(cast, casts, &role, terms);
 	cast->terms.description = memory_copy(terms->description, terms->description_length);
 	listener_init(&member->listener, cast);
-	cast->cache.store = casts->accept(casts->context, cast,
-					  &(struct cast_offer){
-						  .sender = cast->terms.sender,
-						  .length = terms->length,
-						  .description = cast->terms.description,
-						  .description_length = terms->description_length,
-					  },
-					  &error);
+	cast->cache.store =
+		acceptor->accept(acceptor->context, cast,
+				 &(struct cast_offer){
+					 .sender = cast->terms.sender,
+					 .length = terms->length,
+					 .description = cast->terms.description,
+					 .description_length = terms->description_length,
+				 },
+				 &error);
 	if (cast->cache.store == NULL)
 		fail(member, error.text);
 	return member;

@@ -45,8 +45,11 @@ struct casts {
 	struct neighbours *neighbours;
 	struct streams *streams;
 	struct routes *routes;
-	cast_accept_fn *accept;
-	void *context;
+	struct acceptor {
+		cast_accept_fn *accept;
+		void *context;
+	} usual, diverted;
+	uint8_t diverted_mark;
 	uint64_t *counters;
 	TAILQ_HEAD(, cast) all;
 	LIST_HEAD(, uplink) uplinks;

@@ -42,6 +42,8 @@ json_t *run_doctor(struct job *job);
 void print_doctor(FILE *out, const json_t *result);
 json_t *run_perf(struct job *job);
 void print_perf(FILE *out, const json_t *result);
+json_t *run_perf_group(struct job *job);
+void print_perf_group(FILE *out, const json_t *result);
 json_t *run_rping(struct job *job);
 void print_rping(FILE *out, const json_t *result);
 

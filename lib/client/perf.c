@@ -16,14 +16,54 @@ static void show_step(void *context, const json_t *progress)
 	progress_show(context, line);
 }
 
-json_t *run_perf(struct job *job)
+static json_t *ask(struct job *job, struct writer attachment)
 {
 	struct channel *channel = job_connect(job);
+	struct question question = {
+		.attachment = attachment, .progress = show_step, .context = job->client->err};
 
-	return channel != NULL ? job_converse(job, channel,
-					      &(struct question){.progress = show_step,
-								 .context = job->client->err})
-			       : NULL;
+	if (channel != NULL)
+		return job_converse(job, channel, &question);
+	free(attachment.data);
+	return NULL;
+}
+
+json_t *run_perf(struct job *job)
+{
+	return ask(job, (struct writer){0});
+}
+
+json_t *run_perf_group(struct job *job)
+{
+	struct node_list nodes = {0};
+	struct writer attachment = {0};
+	json_t *result = NULL;
+
+	if (job_read_nodes(job, &job->invocation->options[OPTION_WITH], &nodes)) {
+		node_list_write(&nodes, &attachment);
+		result = ask(job, attachment);
+	}
+	node_list_release(&nodes);
+	return result;
+}
+
+void print_perf_group(FILE *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{"SIZE", "size", CELL_SIZE},
+		{"TIME", "seconds", CELL_DURATION},
+		{"PREDICTED", "predicted_seconds", CELL_DURATION},
+		{"RATE", "rate_bps", CELL_RATE},
+		{0},
+	};
+	const json_t *rows = json_object_get(result, "results");
+
+	if (json_array_size(rows) == 0)
+		return;
+	table_print(out, columns, rows);
+	fprintf(out, "All %zu nodes had the right results.%s\n",
+		json_array_size(json_object_get(result, "nodes")),
+		json_get_flag(result, "simulated") ? " Times and rates are simulated." : "");
 }
 
 void print_perf(FILE *out, const json_t *result)

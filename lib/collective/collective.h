@@ -3,8 +3,8 @@
  * the protocol.
  *
  * All members of a group that are on one node live on one lcore, node_group_owner(), and everything
- * here runs on it. No callback is made from inside a call to this interface, and a callback may call
- * any of it.
+ * here runs on it. No callback is made from inside a call to this interface, and a callback may
+ * call any of it.
  */
 #pragma once
 
@@ -93,8 +93,8 @@ struct group_request {
 struct group_member *group_join(struct collectives *collectives,
 				const struct group_request *request, struct error *error);
 /*
- * Ends the member at once: no callback follows, and its memory is no longer used. Operations that it
- * has completed still complete at the others, and any further one fails there with its name.
+ * Ends the member at once: no callback follows, and its memory is no longer used. Operations that
+ * it has completed still complete at the others, and any further one fails there with its name.
  * `cause` is NULL for an orderly end, or else what befell it, such as "its program crashed".
  */
 void group_leave(struct group_member *member, const char *cause);

@@ -25,6 +25,14 @@ static command_fn *const functions[COMMAND_COUNT] = {
 	[COMMAND_PERF_WRITE] = command_perf,
 	[COMMAND_PERF_READ] = command_perf,
 	[COMMAND_PERF_PING] = command_perf,
+	[COMMAND_PERF_BROADCAST] = command_perf_group,
+	[COMMAND_PERF_SCATTER] = command_perf_group,
+	[COMMAND_PERF_GATHER] = command_perf_group,
+	[COMMAND_PERF_ALLGATHER] = command_perf_group,
+	[COMMAND_PERF_ALLTOALL] = command_perf_group,
+	[COMMAND_PERF_REDUCE] = command_perf_group,
+	[COMMAND_PERF_ALLREDUCE] = command_perf_group,
+	[COMMAND_PERF_BARRIER] = command_perf_group,
 	[COMMAND_RPING] = command_rping,
 	[COMMAND_TOP] = command_top,
 	[COMMAND_CAPTURE] = command_capture,
@@ -53,7 +61,7 @@ void commands_start(void *context, struct call *call, struct reader attachment)
 	/* With --help, the arguments have not been checked. */
 	if (functions[invocation->id] == NULL || invocation_has(invocation, OPTION_HELP))
 		call_fail(call, "a node does not run \"%s\"", invocation->command->name);
-	else if (needs_map[invocation->id])
+	else if (needs_map[invocation->id] || functions[invocation->id] == command_perf_group)
 		command_run_settled(context, call, attachment, functions[invocation->id]);
 	else
 		functions[invocation->id](context, call, attachment);

@@ -25,6 +25,7 @@ command_fn command_show_map;
 command_fn command_rediscover;
 command_fn command_doctor;
 command_fn command_perf;
+command_fn command_perf_group;
 command_fn command_rping;
 command_fn command_top;
 command_fn command_capture;

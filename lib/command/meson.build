@@ -10,6 +10,7 @@ engine_sources += files(
   'lab_session.c',
   'map.c',
   'perf.c',
+  'perf_group.c',
   'port_names.c',
   'programs.c',
   'reload.c',

@@ -60,6 +60,12 @@ const struct parameter option_table[OPTION_COUNT] = {
 		.help = "use at most this many paths"},
 	[OPTION_BESIDE] = {"beside-bulk", NULL, VALUE_FLAG,
 		.help = "fill the link from another stream meanwhile"},
+	[OPTION_WITH] = {"with", "NODES", VALUE_NODES, .repeats = true,
+		.help = "the other members, as gpu[01-64],n2 or @FILE (default: every node)"},
+	[OPTION_BLOCK_SIZES] = {"size", "SIZES", VALUE_SIZES, .preset = "64,64k,1M",
+		.help = "of one member's block: a size, a list, or a sweep such as 64-1M"},
+	[OPTION_REPEATS] = {"count", "N", VALUE_COUNT, .preset = "5", .low = 1, .high = 1000000,
+		.help = "timed operations at each size"},
 
 	[OPTION_K] = {"k", "K", VALUE_COUNT, .low = 1, .high = NODES_MAX,
 		.help = "messages that a processor may send in a step, and receive "
@@ -145,6 +151,9 @@ const struct parameter option_table[OPTION_COUNT] = {
 	"live needs a daemon. doc/plans.md has the model and the bounds.", \
 	.arguments = {{.placeholder = "TOPOLOGY", .kind = VALUE_PATH}}, \
 	.options = {OPTION_K, OPTION_FAT, OPTION_ROOT}}
+#define PERF_GROUP_COMMAND(operation) { \
+	"perf " operation, "measure and check " operation " across the nodes", \
+	.options = {OPTION_BLOCK_SIZES, OPTION_REPEATS, OPTION_WITH}}
 #define PERF_OPTIONS OPTION_SIZE, OPTION_TIME, OPTION_STREAMS, OPTION_PATHS
 
 const struct command command_table[COMMAND_COUNT] = {
@@ -244,6 +253,17 @@ const struct command command_table[COMMAND_COUNT] = {
 	[COMMAND_PERF_PING] = {
 		"perf ping", "measure round trips to a node",
 		.arguments = {NODE_ARGUMENT("NODE")}, .options = {PERF_OPTIONS, OPTION_BESIDE},
+	},
+	[COMMAND_PERF_BROADCAST] = PERF_GROUP_COMMAND("broadcast"),
+	[COMMAND_PERF_SCATTER] = PERF_GROUP_COMMAND("scatter"),
+	[COMMAND_PERF_GATHER] = PERF_GROUP_COMMAND("gather"),
+	[COMMAND_PERF_ALLGATHER] = PERF_GROUP_COMMAND("allgather"),
+	[COMMAND_PERF_ALLTOALL] = PERF_GROUP_COMMAND("alltoall"),
+	[COMMAND_PERF_REDUCE] = PERF_GROUP_COMMAND("reduce"),
+	[COMMAND_PERF_ALLREDUCE] = PERF_GROUP_COMMAND("allreduce"),
+	[COMMAND_PERF_BARRIER] = {
+		"perf barrier", "measure a barrier across the nodes",
+		.options = {OPTION_REPEATS, OPTION_WITH},
 	},
 	[COMMAND_PLAN_BROADCAST] = PLAN_COMMAND("broadcast", "schedule one message from the root to all"),
 	[COMMAND_PLAN_SCATTER] = PLAN_COMMAND("scatter", "schedule a message from the root for each"),

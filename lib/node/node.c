@@ -1,6 +1,7 @@
 #include "node/node.h"
 
 #include "base/memory.h"
+#include "collective/collectives.h"
 #include "discovery/discovery.h"
 #include "forward/static_tree.h"
 #include "inspect/trial.h"
@@ -129,6 +130,14 @@ static void build_layers(struct lcore *lcore, const struct node_setup *setup)
 		.skip_sync = setup->skip_sync,
 		.simulated = setup->simulated,
 	});
+	lcore->collectives = collectives_new(&(struct collectives_setup){
+		.net = lcore->net,
+		.neighbours = lcore->neighbours,
+		.streams = lcore->streams,
+		.maps = lcore->maps,
+		.casts = transfers_casts(lcore->transfers),
+		.disks = setup->disks,
+	});
 	lcore->programs = programs_new(&(struct programs_setup){
 		.net = lcore->net,
 		.streams = lcore->streams,
@@ -196,6 +205,7 @@ static void free_layers(struct lcore *lcore)
 	lcore_set_listeners(lcore, lcore->node->pipeline, NULL);
 	programs_free(lcore->programs);
 	perf_responder_free(lcore->perf);
+	collectives_free(lcore->collectives);
 	transfers_free(lcore->transfers);
 	streams_free(lcore->streams);
 	routes_free(lcore->routes);
@@ -333,11 +343,18 @@ struct lcore *node_next_owner(struct node *node, enum lcore_stage stage)
 	return &node->lcores[pipeline_stage_lcore(node->pipeline, stage, state_of(node)->turn++)];
 }
 
+struct lcore *node_group_owner(struct node *node, const char *name)
+{
+	return &node->lcores[stage_lcore(&node->pipeline->stages, STAGE_COLLECTIVE,
+					 group_home(name))];
+}
+
 static void stop_lcore(struct lcore *lcore, void *context)
 {
 	struct node_state *state = context;
 
 	close_tunnels(lcore);
+	collectives_stop(lcore->collectives, state->stop_cause);
 	programs_stop(lcore->programs);
 	transfers_stop(lcore->transfers, state->stop_cause);
 	if (lcore->index == 0)
@@ -349,6 +366,7 @@ static void note_busy(struct lcore *lcore, void *context)
 	struct node_state *state = context;
 
 	state->busy |= !transfers_idle(lcore->transfers) || !programs_idle(lcore->programs);
+	state->busy |= !collectives_idle(lcore->collectives);
 	state->busy |= lcore->index == 0 && !roster_idle(lcore->node->roster);
 }
 

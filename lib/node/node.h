@@ -47,6 +47,7 @@ struct lcore {
 	struct routes *routes;
 	struct streams *streams;
 	struct transfers *transfers;
+	struct collectives *collectives;
 	struct perf_responder *perf;
 	struct programs *programs;
 	struct tunnels *tunnels;	 /* NULL in simulated time too */
@@ -97,6 +98,8 @@ void node_call(struct lcore *lcore, lcore_work_fn *work, void (*done)(void *cont
 void node_visit(struct node *node, lcore_work_fn *work, void (*done)(void *context), void *context);
 /* The owner for a new job: each that has its stage, in turn. */
 struct lcore *node_next_owner(struct node *node, enum lcore_stage stage);
+/* The owner of the group of this name. Any thread may ask. */
+struct lcore *node_group_owner(struct node *node, const char *name);
 
 /* For whoever opens the ports of a pipeline. */
 struct port_config node_port_config(const struct pipeline *pipeline, size_t index,

@@ -27,6 +27,7 @@ enum stream_service {
 	SERVICE_DISCOVERY, /* these two are for streams_new_adjacent() */
 	SERVICE_ROUTE,
 	SERVICE_PROGRAM,
+	SERVICE_COLLECTIVE,
 	SERVICE_END,
 };
 

@@ -54,6 +54,8 @@ static enum lcore_stage stage_of(enum stream_service service)
 	case SERVICE_CAST:
 	case SERVICE_TRANSFER:
 		return STAGE_CAST;
+	case SERVICE_COLLECTIVE:
+		return STAGE_COLLECTIVE;
 	case SERVICE_DISCOVERY:
 	case SERVICE_ROUTE:
 		return STAGE_ANY;

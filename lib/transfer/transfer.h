@@ -37,6 +37,8 @@ struct transfers_setup {
 };
 
 struct transfers *transfers_new(const struct transfers_setup *setup);
+/* For others who cast on this lcore. */
+struct casts *transfers_casts(const struct transfers *transfers);
 /* For the transfers to come. `path` lasts until the next move. */
 void transfers_move_inbox(struct transfers *transfers, const char *path, int mode);
 /* Fails every transfer, and takes no more. Run the loop until transfers_idle(), then free. */

@@ -126,6 +126,11 @@ struct transfers *transfers_new(const struct transfers_setup *setup)
 	return transfers;
 }
 
+struct casts *transfers_casts(const struct transfers *transfers)
+{
+	return transfers->casts;
+}
+
 void transfers_move_inbox(struct transfers *transfers, const char *path, int mode)
 {
 	transfers->inbox.path = path;

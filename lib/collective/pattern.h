@@ -1,0 +1,60 @@
+/*
+ * The trees that an operation's data follows, hop by hop, as one site sees them. The same chart
+ * gives every site the same trees in the same order. Any thread may make patterns.
+ */
+#pragma once
+
+#include "collective/chart.h"
+
+/* The load of one block. Loads are integers, so that every machine makes the same choices. */
+#define PATTERN_BLOCK (UINT64_C(1) << 16)
+
+/* One tree at this site. A sum flows against it. */
+struct branch {
+	uint16_t origin;
+	uint16_t target; /* NO_SITE if it is for all */
+	uint16_t stripe; /* which of `stripes` equal parts of the origin's data it carries */
+	uint16_t stripes;
+	uint16_t parent; /* NO_SITE at the origin */
+	uint16_t child_count;
+	uint32_t first_child;
+};
+
+struct pattern {
+	struct branch *branches;
+	uint16_t *children;
+	size_t branch_count, child_count;
+	size_t branch_capacity, child_capacity;
+	/* These are of the whole, and the same at every site. */
+	uint64_t load;	  /* on the busiest directed link */
+	uint64_t counter; /* on that link's other direction */
+	uint32_t depth;	  /* the most hops that any byte takes */
+};
+
+enum pattern_kind {
+	PATTERN_PLANNED, /* the planner's few steps, with whole blocks */
+	PATTERN_STRIPED, /* each block parted over trees that share no link */
+	PATTERN_KINDS,
+};
+
+struct pattern_request {
+	const struct chart *chart;
+	const struct lineup *lineup;
+	enum plan_operation operation;
+	uint32_t root; /* these two are sites */
+	uint32_t site;
+};
+
+/* A kind that doesn't apply has no branches. Release them either way. */
+bool patterns_make(const struct pattern_request *request, struct pattern patterns[PATTERN_KINDS],
+		   struct error *error);
+void patterns_release(struct pattern patterns[PATTERN_KINDS]);
+
+/* The one that is done sooner with blocks of this size. */
+enum pattern_kind patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes);
+/* How much of each block one round takes, and how much of that is passed on at a time. */
+uint64_t pattern_slice(const struct pattern *pattern, uint64_t left);
+uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice);
+/* With headers and acknowledgements, but no delay. 0 if the chart has no rate. */
+uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
+			    uint64_t bytes);

@@ -1,0 +1,77 @@
+/* What a pattern costs, and how finely to cut the data for it. */
+#include "base/time.h"
+#include "collective/fold.h"
+#include "collective/pattern.h"
+
+/* What a round puts on the busiest link. It bounds the memory for relays and partial sums. */
+#define ROUND_BYTES (UINT64_C(32) << 20)
+#define PIECE_MIN 16000 /* fills a record */
+#define PIECE_MAX (UINT64_C(256) * 1024)
+#define FILL_SHARE 32  /* filling the pipeline should take at most one part in so many */
+#define HOP_BYTES 8192 /* take about as long as a hop's delay and wake-up */
+
+/* On the wire, for the prediction. */
+#define FRAME_OVERHEAD 38 /* Ethernet's header, checksum, preamble and gap */
+#define PACKET_HEADERS 52 /* IP, and TCP with timestamps */
+#define RECORD_HEADERS 55 /* MPA, the seal, the chunk and DDP */
+#define NOTICE_BYTES 68	  /* the record that announces a piece */
+#define PACKETS_PER_ACK 2
+
+static uint64_t bytes_of(uint64_t load, uint64_t block_bytes)
+{
+	return (uint64_t)((__uint128_t)load * block_bytes / PATTERN_BLOCK);
+}
+
+uint64_t pattern_slice(const struct pattern *pattern, uint64_t left)
+{
+	uint64_t rounds = howmany(bytes_of(pattern->load, left), ROUND_BYTES);
+
+	return rounds > 1 ? MIN(left, roundup(left / rounds + 1, FOLD_ELEMENT_MAX)) : left;
+}
+
+uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice)
+{
+	uint64_t piece = bytes_of(pattern->load, slice) / FILL_SHARE / MAX(pattern->depth, 1);
+
+	return CLAMP(piece, PIECE_MIN, PIECE_MAX) / PIECE_MIN * PIECE_MIN;
+}
+
+/* The last piece has the rest of its way to go when the busiest link is done. */
+static uint64_t tail_bytes(const struct pattern *pattern, uint64_t bytes)
+{
+	return (MAX(pattern->depth, 1) - 1) *
+	       MIN(pattern_piece(pattern, bytes),
+		   bytes_of(MIN(pattern->load, PATTERN_BLOCK), bytes));
+}
+
+static uint64_t cost_of(const struct pattern *pattern, uint64_t bytes)
+{
+	return bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes) +
+	       (uint64_t)pattern->depth * HOP_BYTES;
+}
+
+enum pattern_kind patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes)
+{
+	const struct pattern *striped = &patterns[PATTERN_STRIPED];
+
+	return striped->branch_count > 0 &&
+			       cost_of(striped, bytes) < cost_of(&patterns[PATTERN_PLANNED], bytes)
+		       ? PATTERN_STRIPED
+		       : PATTERN_PLANNED;
+}
+
+uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
+			    uint64_t bytes)
+{
+	double framing = 1 + (double)RECORD_HEADERS / PIECE_MIN +
+			 NOTICE_BYTES / (double)pattern_piece(pattern, bytes);
+	double packets_per_byte = framing / (chart->mtu - PACKET_HEADERS);
+	double data = (double)(bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes)) *
+		      packets_per_byte * (chart->mtu + FRAME_OVERHEAD);
+	double acknowledgements = (double)bytes_of(pattern->counter, bytes) * packets_per_byte /
+				  PACKETS_PER_ACK * (PACKET_HEADERS + FRAME_OVERHEAD);
+
+	return chart->rate_bps > 0 ? (uint64_t)((data + acknowledgements) * 8 * SECOND_NS /
+						(double)chart->rate_bps)
+				   : 0;
+}
