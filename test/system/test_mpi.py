@@ -11,7 +11,7 @@ OBSTACLE = fabric.obstacle("fi_pingpong", "NPopenmpi", "hpcc", "mpicc")
 pytestmark = pytest.mark.skipif(OBSTACLE is not None, reason=OBSTACLE or "")
 
 MIB = 1 << 20
-LONG_NETPIPE = ["NPopenmpi", "-i", "-l", MIB, "-u", MIB + 1, "-p", 0, "-n", 8]
+LONG_NETPIPE = ["NPopenmpi", "-i", "-u", 2 * MIB, "-n", 5]
 
 
 def start(testnet, shape, *options):

@@ -38,14 +38,16 @@ def pingpong_seconds(pair: Pair, cluster: Cluster, flags: Sequence[object], peer
 def netpipe_seconds(
     mpi: Mpi, options: Options, hosts: Sequence[int], size: int, repeats: int, peer: str
 ) -> float:
-    """For one way, in the best of NetPIPE's three trials."""
+    """For one way, in the best of NetPIPE's three trials at its last size."""
     results = mpi.folder / "netpipe"
-    program = ["NPopenmpi", "-l", size, "-u", size, "-p", 0, "-n", repeats, "-o", results]
+    program = ["NPopenmpi", "-u", size, "-p", 0, "-n", repeats, "-o", results]
     if peer:
         choose_congestion_control(mpi.net, peer)
     with profiled(None if peer else options.perf):
         mpi.run(program, hosts, mpi.over_tcp() if peer else OVER_WEFT, options.timeout)
-    return float(results.read_text().split()[2])
+    length, _, seconds = results.read_text().split()[-3:]
+    assert int(length) == size
+    return float(seconds)
 
 
 def compare(options: Options, seconds: "partial[float]") -> dict[str, float]:
@@ -79,7 +81,7 @@ def netpipe(far_host: int, size: int, options: Options) -> Iterator[Row]:
         yield Row(f"skipped: {reason}")
         return
     shape = "--cables", "spidergon", "--routed", "--rate", "200mbit"
-    repeats = 2 if size == LARGE else 1000
+    repeats = 1 if size == LARGE else 500
     with Testnet(8, *shape) as net, Cluster(net) as cluster:
         cluster.start_on_all_ports()
         seconds = partial(netpipe_seconds, mpi_on(cluster), options, [1, far_host], size, repeats)
