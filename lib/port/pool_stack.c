@@ -20,6 +20,17 @@
 #define CACHE_MAX 256U
 #endif
 
+/* The stack orders its users with assembly, so ThreadSanitizer must be told of each hand-over. */
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define HAND_OVER(mbuf) __tsan_release(mbuf)
+#define TAKE_OVER(mbuf) __tsan_acquire(mbuf)
+#else
+#define HAND_OVER(mbuf) ((void)0)
+#define TAKE_OVER(mbuf) ((void)0)
+#endif
+#define LOCK_FREE __attribute__((no_sanitize("thread")))
+
 /* What the lcores' caches hold is lost to the others, so each gets a small share of the pool. */
 #define CACHE_SHARE (2 * LCORES_MAX)
 
@@ -35,24 +46,28 @@ static void destroy(struct rte_mempool *mempool)
 	rte_stack_free(mempool->pool_data);
 }
 
-static int put(struct rte_mempool *mempool, void *const *mbufs, unsigned int count)
+LOCK_FREE static int put(struct rte_mempool *mempool, void *const *mbufs, unsigned int count)
 {
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
 		ASAN_POISON_MEMORY_REGION((struct rte_mbuf *)mbufs[i] + 1,
 					  mempool->elt_size - sizeof(struct rte_mbuf));
+		HAND_OVER(mbufs[i]);
+	}
 	return rte_stack_push(mempool->pool_data, mbufs, count) == count ? 0 : -ENOBUFS;
 }
 
-static int take(struct rte_mempool *mempool, void **mbufs, unsigned int count)
+LOCK_FREE static int take(struct rte_mempool *mempool, void **mbufs, unsigned int count)
 {
 	if (rte_stack_pop(mempool->pool_data, mbufs, count) != count)
 		return -ENOBUFS;
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
 		ASAN_UNPOISON_MEMORY_REGION(mbufs[i], mempool->elt_size);
+		TAKE_OVER(mbufs[i]);
+	}
 	return 0;
 }
 
-static unsigned int count_free(const struct rte_mempool *mempool)
+LOCK_FREE static unsigned int count_free(const struct rte_mempool *mempool)
 {
 	return rte_stack_count(mempool->pool_data);
 }
