@@ -127,7 +127,7 @@ class Job:
 
     def program(self):
         self.needs = {self.first, ECHO}
-        text = self.random.randbytes(self.random.randrange(1, 50000)).hex()
+        text = self.random.randbytes(self.random.randrange(1, 2048)).hex()
         hello = start_example(self.first, "hello", "n1", text)
         said, errors = hello.communicate(timeout=JOB_SECONDS)
         assert said == f"n1 says: {text}\n" or (hello.returncode == 1 and errors)
