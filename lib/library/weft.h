@@ -193,7 +193,8 @@ void weft_leave(struct weft_group *group);
 
 /*
  * `length` is the bytes of one member's part. Where a buffer has a part for each member, they lie
- * in order of rank. A buffer that only the root uses may be NULL elsewhere.
+ * in order of rank. A buffer that only the root uses may be NULL elsewhere. The two don't overlap,
+ * except that a single part may be exactly this member's own part of the other buffer.
  */
 int weft_barrier(struct weft_group *group, void *context);
 int weft_broadcast(struct weft_group *group, void *buffer, size_t length, unsigned int root,

@@ -99,6 +99,13 @@ static size_t forwarding_bytes(const struct node *node)
 	       2 / pipeline_stage_count(node->pipeline, STAGE_FORWARD);
 }
 
+static struct group_home find_group_home(void *context, const char *name)
+{
+	const struct lcore *lcore = node_group_owner(context, name);
+
+	return (struct group_home){lcore->loop->executor, lcore->collectives};
+}
+
 static void build_layers(struct lcore *lcore, const struct node_setup *setup)
 {
 	const struct pipeline *pipeline = setup->pipeline;
@@ -144,6 +151,8 @@ static void build_layers(struct lcore *lcore, const struct node_setup *setup)
 		.directory = lcore->node->programs,
 		.node_name = lcore->node->name,
 		.polled = !setup->simulated,
+		.find_home = find_group_home,
+		.context = lcore->node,
 	});
 	lcore->perf = perf_responder_new(lcore->loop, lcore->streams);
 	lcore_set_listeners(lcore, NULL, pipeline);

@@ -64,6 +64,12 @@ struct operation {
 	size_t progress;
 	uint32_t stag; /* of a receive that is offered */
 	struct ring_completion completion;
+
+	/* Of a group's. */
+	struct program_group *group;
+	struct task task;
+	uint8_t *result;
+	char *cause;
 };
 
 STAILQ_HEAD(operations, operation);
@@ -188,6 +194,7 @@ bool submission_run(struct program *program, struct operation *operation);
 /* NULL unless all of it lies among the program's buffers. */
 uint8_t *submission_memory(const struct program *program, uint64_t offset, uint64_t length);
 
+submit_fn submit_join, submit_to_group, submit_collect;
 submit_fn submit_listen, submit_take;
 submit_fn submit_connect, submit_answer, submit_watch_session;
 submit_fn submit_outgoing, submit_register, submit_deregister, submit_receive;

@@ -1,5 +1,6 @@
 engine_sources += files(
   'attachment.c',
+  'group.c',
   'listener.c',
   'program.c',
   'programs.c',

@@ -19,12 +19,20 @@ struct program_directory {
 	_Atomic uint8_t listening[UINT16_MAX + 1]; /* by port: its lcore's home plus 1, or 0 */
 };
 
+/* The lcore on which a group's members live. */
+struct group_home {
+	struct executor *executor;
+	struct collectives *collectives;
+};
+
 struct programs_setup {
 	struct net *net;
 	struct streams *streams;
 	struct program_directory *directory;
 	const char *node_name;
 	bool polled; /* the lcore calls programs_poll() and programs_rest() */
+	struct group_home (*find_home)(void *context, const char *group_name);
+	void *context;
 };
 
 /* Whatever stands between the node and one program. */

@@ -18,7 +18,8 @@ static const struct {
 	[RING_CONNECT] = {{[HANDLE_FREE] = submit_connect}},
 	[RING_ACCEPT] = {{[HANDLE_SESSION] = submit_answer}},
 	[RING_REJECT] = {{[HANDLE_SESSION] = submit_answer}},
-	[RING_WATCH] = {{[HANDLE_SESSION] = submit_watch_session}},
+	[RING_WATCH] =
+		{{[HANDLE_SESSION] = submit_watch_session, [HANDLE_GROUP] = submit_to_group}},
 	[RING_CLOSE] = {{NULL, submit_close, submit_close, submit_close}},
 	[RING_SEND] = {{[HANDLE_SESSION] = submit_outgoing}, .has_buffer = true},
 	[RING_RECEIVE] = {{[HANDLE_SESSION] = submit_receive}, .has_buffer = true},
@@ -26,6 +27,8 @@ static const struct {
 	[RING_READ] = {{[HANDLE_SESSION] = submit_outgoing}, .has_buffer = true},
 	[RING_REGISTER] = {{[HANDLE_SESSION] = submit_register}, .has_buffer = true},
 	[RING_DEREGISTER] = {{[HANDLE_SESSION] = submit_deregister}},
+	[RING_JOIN] = {{[HANDLE_FREE] = submit_join}},
+	[RING_COLLECT] = {{[HANDLE_GROUP] = submit_collect}},
 };
 
 uint8_t *submission_memory(const struct program *program, uint64_t offset, uint64_t length)
