@@ -219,7 +219,7 @@ static size_t train_room(struct cast *cast, struct lane *lane)
 {
 	uint64_t paced_ns = congestion_next_send_ns(lane->congestion);
 	uint64_t opens_ns = window_opens_ns(lane);
-	uint64_t due_ns = MAX(paced_ns, opens_ns);
+	uint64_t due_ns = MAX(MAX(paced_ns, opens_ns), net_ready_ns(cast->casts->net, &lane->to));
 	size_t packet_size = cast->terms.block_size + LANE_OVERHEAD;
 
 	if (exhausted(lane) || lane->flight_count == FLIGHTS_MAX)

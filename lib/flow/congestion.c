@@ -17,6 +17,9 @@
 #define ROUND_MIN_NS MILLISECOND_NS	   /* a shorter round has too few samples to filter */
 #define STALL_MAX_NS (10 * MILLISECOND_NS) /* a longer round outlasts a wait for the CPU */
 #define EMPTY_ROUNDS_TO_RESTART 3
+/* A round tries the path if it carries this much, and is too short to hold an idle time. */
+#define TRIAL_PACKETS 4
+#define TRIAL_RTTS 4
 
 /*
  * A flow queues sqrt(this x its bytes per second): 25 KB at 1 Gbit/s. As that grows more slowly
@@ -78,6 +81,7 @@ struct congestion {
 
 	double rate; /* bytes per nanosecond */
 	double peak_rate;
+	bool rate_is_tried;
 	uint64_t base_rtt_ns;
 	uint64_t round_rtt_ns;	  /* the least of the last round */
 	uint64_t standing_rtt_ns; /* and of the last two if they are short, so that one stall
@@ -208,6 +212,11 @@ uint64_t congestion_rate_bps(const struct congestion *congestion)
 	return (uint64_t)(congestion->rate * 8 * SECOND_NS);
 }
 
+bool congestion_rate_is_tried(const struct congestion *congestion)
+{
+	return congestion->rate_is_tried;
+}
+
 uint64_t congestion_rtt_ns(const struct congestion *congestion)
 {
 	return congestion->smoothed_rtt_ns;
@@ -327,6 +336,9 @@ static void sample_rate(struct congestion *congestion, uint64_t now_ns)
 	const struct round *round = &congestion->round;
 	double rate = (double)round->delivered / (double)(now_ns - round->began_ns);
 
+	if (round->delivered >= TRIAL_PACKETS * congestion->config.packet_size &&
+	    now_ns - round->began_ns < TRIAL_RTTS * MAX(congestion->smoothed_rtt_ns, ROUND_MIN_NS))
+		congestion->rate_is_tried = true;
 	if (rate < congestion->rate && (round->app_limited || round->dipped))
 		return;
 	if (congestion->starting && rate > congestion->rate)

@@ -52,6 +52,8 @@ uint64_t congestion_window(const struct congestion *congestion);
 /* Estimates; 0 before the first sample. */
 uint64_t congestion_rate_bps(const struct congestion *congestion);
 uint64_t congestion_rtt_ns(const struct congestion *congestion);
+/* Until the flow has had enough to send, its rate says nothing of what the path can carry. */
+bool congestion_rate_is_tried(const struct congestion *congestion);
 
 /* `in_flight` excludes these bytes. */
 struct congestion_stamp congestion_on_send(struct congestion *congestion, uint64_t now_ns,

@@ -86,6 +86,11 @@ void net_send_tcp(struct net *net, const struct endpoint *to, struct rte_mbuf *s
 
 /* Bytes that this lcore has sent to the port, and that the port has yet to take. */
 size_t net_backlog_bytes(const struct net *net, unsigned int port);
+/*
+ * 0, or when to ask again while the port is far behind. A window that suits a long path may be more
+ * than the port's queue holds.
+ */
+uint64_t net_ready_ns(const struct net *net, const struct endpoint *to);
 
 /* Memberships are counted. A join that the device refuses is logged, and nothing arrives. */
 void net_join(struct net *net, unsigned int port, rte_be32_t group);

@@ -6,6 +6,8 @@
 /* Far more than paced senders leave waiting, and far less than the pools hold. */
 #define BACKLOG_MAX_FRAMES 2048
 #define BACKLOG_MAX_BYTES (4 << 20)
+/* Bulk senders stop here. It lasts 10 Gbit/s for longer than the longest wait between offers. */
+#define BACKLOG_BULK_BYTES (1 << 20)
 
 /* A long pass sends as it goes, while the bytes are still in the cache. */
 #define BURST_FRAMES 64
@@ -118,6 +120,13 @@ void queue_release(struct queue *queue)
 size_t net_backlog_bytes(const struct net *net, unsigned int port)
 {
 	return net->queues[port].bytes;
+}
+
+uint64_t net_ready_ns(const struct net *net, const struct endpoint *to)
+{
+	if (endpoint_is_routed(to) || likely(net->queues[to->port].bytes < BACKLOG_BULK_BYTES))
+		return 0;
+	return loop_now_ns(net->loop) + net->queues[to->port].retry_ns + RETRY_MIN_NS;
 }
 
 void net_watch_backlog(struct net *net, unsigned int port, struct timer *timer)

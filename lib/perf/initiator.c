@@ -5,8 +5,8 @@
 #include "perf/wire.h"
 
 #define BULK_SIZE ((size_t)64 << 10)
-/* Writes or Reads under way, over all streams: enough for 100 Gbit/s at 0.6 ms. */
-#define WINDOW_BYTES ((size_t)8 << 20)
+/* Writes or Reads under way, over all streams: all that a stream's credit can allow. */
+#define WINDOW_BYTES ((size_t)16 << 20)
 #define WINDOW_OPERATIONS 1024
 
 enum probe_state {

@@ -9,7 +9,7 @@
 /* An acknowledgement only frees buffers, so it can wait for other traffic to carry it. */
 #define ACK_DELAY_NS (25 * MILLISECOND_NS)
 #define ACK_BYTES (256 * 1024) /* of the sender's buffers, of which a record takes a small one */
-#define RETAINED_MAX_BYTES (4 * STREAM_WINDOW)
+#define RETAINED_MAX_BYTES STREAM_LONG_WINDOW
 
 /* A false alarm costs only duplicates, so silence is judged quickly. */
 #define SILENCE_MIN_NS (10 * MILLISECOND_NS)

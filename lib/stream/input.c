@@ -9,8 +9,8 @@
 
 #define CREDIT_STEP (STREAM_WINDOW / 8)
 /* A sender with any credit left may send one more segment. */
-#define HELD_MAX (STREAM_WINDOW + RECORD_CONTENT_MAX + SEGMENT_COST)
-#define EARLY_MAX (HELD_MAX / SEGMENT_COST)
+#define OVERDRAFT (RECORD_CONTENT_MAX + SEGMENT_COST)
+#define EARLY_MAX ((STREAM_LONG_WINDOW + OVERDRAFT) / SEGMENT_COST)
 
 /* An OPEN, a segment or a CLOSE. */
 struct arrival {
@@ -133,7 +133,7 @@ static bool on_sequenced(struct stream *stream, struct chunk *chunk)
 	if (unlikely(!decode_arrival(stream, chunk, &arrival)))
 		return false;
 	stream->arrived += arrival.cost;
-	if (unlikely(stream->arrived - stream->granted > HELD_MAX))
+	if (unlikely(stream->arrived > stream->allowed + OVERDRAFT))
 		return false;
 	if (chunk->sequence != stream->early.next || stream->early.count > 0 || stream->paused)
 		return hold(stream, chunk->sequence, &arrival);

@@ -87,7 +87,9 @@ static bool emit_chunk(struct stream *stream, enum chunk_type type, const void *
 
 static bool emit_control(struct stream *stream)
 {
-	rte_be64_t limit = rte_cpu_to_be_64(stream->consumed + STREAM_WINDOW);
+	uint64_t allowed =
+		MAX(stream->allowed, stream->consumed + scheduler_window(stream->association));
+	rte_be64_t limit = rte_cpu_to_be_64(allowed);
 
 	if (stream->state == STREAM_RESETTING) {
 		if (!emit_chunk(stream, CHUNK_RESET, stream->reset_cause,
@@ -99,6 +101,7 @@ static bool emit_control(struct stream *stream)
 	if (!emit_chunk(stream, CHUNK_CREDIT, &limit, sizeof(limit)))
 		return false;
 	stream->granted = stream->consumed;
+	stream->allowed = allowed;
 	stream->credit_due = false;
 	return true;
 }

@@ -10,8 +10,10 @@
 #include "stream/stream_private.h"
 
 #define LAG_MAX_NS (5 * MILLISECOND_NS)
-#define LAG_MAX_BYTES (STREAM_WINDOW / 4.0)
-#define UNMEASURED_RATE_BPS 100e6
+#define LAG_WINDOW_DIVISOR 4
+#define LONG_RTT_NS MILLISECOND_NS
+#define UNTRIED_RATE_BPS 100e6
+#define UNTRIED_PACKETS 2 /* in a round trip */
 /* An urgent message waits behind this. On a link so slow that it is little, a copy costs little. */
 #define DIRECT_QUEUE_NS (100 * MICROSECOND_NS)
 #define URGENT_QUEUE_BYTES (256 * 1024)
@@ -25,9 +27,32 @@ struct candidate {
 	size_t unsent;
 };
 
+uint64_t scheduler_window(const struct association *association)
+{
+	const struct path *path;
+
+	TAILQ_FOREACH(path, &association->paths, link)
+		if (endpoint_is_routed(&path->endpoint) ||
+		    tcp_info(mpa_tcp(path->mpa)).min_rtt_ns > LONG_RTT_NS)
+			return STREAM_LONG_WINDOW;
+	return STREAM_WINDOW;
+}
+
+/* A path that has carried little is taken for faster, or it would never get enough to tell. */
+static double least_rate_bps(const struct path *path, const struct tcp_info *info)
+{
+	double bits = 8.0 * UNTRIED_PACKETS * (double)tcp_mss(mpa_tcp(path->mpa));
+
+	if (info->rate_is_tried)
+		return 1;
+	if (endpoint_is_routed(&path->endpoint) || info->min_rtt_ns == 0)
+		return UNTRIED_RATE_BPS;
+	return MIN(UNTRIED_RATE_BPS, bits * SECOND_NS / (double)info->min_rtt_ns);
+}
+
 static struct candidate assess(struct path *path, const struct tcp_info *info, size_t bytes)
 {
-	double rate_bps = info->rate_bps > 0 ? (double)info->rate_bps : UNMEASURED_RATE_BPS;
+	double rate_bps = MAX((double)info->rate_bps, least_rate_bps(path, info));
 	double bytes_per_ns = rate_bps / 8 / SECOND_NS;
 	double one_way_ns = (double)info->min_rtt_ns / 2;
 	/* Of what is unacknowledged, half a round trip's worth has arrived already. */
@@ -111,7 +136,11 @@ bool scheduler_choose(struct association *association, const struct demand *dema
 			lag_ns = LAG_MAX_NS + LINE_LAG_NS;
 	}
 
-	double deadline_ns = earliest_ns + MIN(lag_ns, LAG_MAX_BYTES / bytes_per_ns);
+	if (count > 1)
+		lag_ns = MIN(lag_ns, (double)scheduler_window(association) / LAG_WINDOW_DIVISOR /
+					     bytes_per_ns);
+
+	double deadline_ns = earliest_ns + lag_ns;
 	double chosen_ns = deadline_ns;
 
 	for (size_t i = 0; i < count; i++) {

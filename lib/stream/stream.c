@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "stream/stream_private.h"
 
-#define READ_DEPTH 64
+#define READ_DEPTH 1024
 #define STREAMS_OPENED_MAX (UINT32_MAX / 2) /* each end has every other id */
 
 struct operation {
@@ -19,7 +19,7 @@ struct stream *stream_new(struct association *association, uint32_t id, enum str
 	stream->id = id;
 	stream->state = state;
 	stream->priority = STREAM_NORMAL;
-	stream->limit = STREAM_WINDOW;
+	stream->limit = stream->allowed = STREAM_WINDOW;
 	rdmap_init(&stream->rdmap, &association->streams->loop->random);
 	stream->rdmap.heap_max = STREAM_MESSAGE_MAX;
 	stream->rdmap.ird = stream->rdmap.ord = READ_DEPTH;

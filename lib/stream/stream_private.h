@@ -23,6 +23,8 @@ static_assert(STREAM_TCP_PORT % LCORES_MAX == 0, "a port names its lcore");
 
 /* What a stream may have under way or unread: 1 ms at 32 Gbit/s, or a failover at 2 Gbit/s. */
 #define STREAM_WINDOW ((uint64_t)4 * 1024 * 1024)
+/* The same where a path is long, or has forwarders: 13 ms at 10 Gbit/s. */
+#define STREAM_LONG_WINDOW (4 * STREAM_WINDOW)
 /* How much later than a direct link a busy line may deliver, through its forwarders. */
 #define LINE_LAG_NS (15 * MILLISECOND_NS)
 /* The credit that a segment costs beyond its bytes, for the memory that holds it. */
@@ -251,7 +253,8 @@ struct stream {
 	struct reorder early;
 	uint64_t arrived; /* running totals of credit, inwards */
 	uint64_t consumed;
-	uint64_t granted;
+	uint64_t granted; /* `consumed` at the last grant */
+	uint64_t allowed;
 };
 
 /* streams.c */
@@ -313,6 +316,8 @@ struct tcp_info path_observe(struct path *path);
 uint64_t path_send(struct path *path, struct rte_mbuf *fpdus);
 
 /* scheduler.c */
+/* The credit of each stream, as the paths now are. */
+uint64_t scheduler_window(const struct association *association);
 bool scheduler_choose(struct association *association, const struct demand *demand,
 		      struct choice *choice);
 

@@ -112,6 +112,7 @@ struct tcp_info tcp_info(const struct tcp_connection *connection)
 
 	if (sender->congestion != NULL) {
 		info.rate_bps = congestion_rate_bps(sender->congestion);
+		info.rate_is_tried = congestion_rate_is_tried(sender->congestion);
 		info.rtt_ns = congestion_rtt_ns(sender->congestion);
 	}
 	return info;

@@ -94,6 +94,10 @@ static size_t allowance(struct tcp_connection *connection)
 		return sender->mss;
 	if (sender->board.in_flight >= window)
 		return 0;
+	/* The first train need not wait, so that no other sender can keep this one out. */
+	if (sender->board.in_flight > TRAIN_MAX_BYTES)
+		next_ns = MAX(next_ns,
+			      net_ready_ns(connection->tcp->net, &connection->peer.endpoint));
 	if (next_ns > connection_now_ns(connection)) {
 		timer_set_by(&connection->work_timer, next_ns);
 		return 0;

@@ -31,6 +31,7 @@ struct tcp_handlers {
 
 struct tcp_info {
 	uint64_t rate_bps;
+	bool rate_is_tried; /* otherwise the path may carry far more */
 	uint64_t rtt_ns;
 	uint64_t min_rtt_ns;
 	uint64_t written; /* running totals of bytes, from here on */

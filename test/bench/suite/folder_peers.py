@@ -73,5 +73,5 @@ def tar_chain(peers: Peers) -> Contender:
     receivers: dict[int, Job] = {
         host: partial(receive_tar, copy, peers.next_address(host)) for host, copy in copies.items()
     }
-    sender = partial(send_tar, peers.source, Testnet.address(2))
+    sender = partial(send_tar, peers.source, peers.address(2))
     return Contender("tar-chain", sender, list(copies.values()), receivers, tcp.PORT)

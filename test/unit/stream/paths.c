@@ -68,6 +68,33 @@ static void one_stream_gets_the_sum_of_the_rails(void **state UNUSED)
 	assert_sum(2, (uint64_t[]){1000, 200});
 }
 
+static void a_rail_that_has_carried_only_a_handshake_is_used(void **state UNUSED)
+{
+	struct talk *talk = talk_on_rails(2, (uint64_t[]){1000, 300});
+	struct talker *near = talk_open(talk, 0, "n2", 0, (struct talker){.size = endless.size});
+	struct talker *far = talk_accepted(talk, 1);
+
+	fixture_run(talk->fixture, 2 * SECOND_NS);
+	far->to_send = UINT64_MAX;
+	talker_send(far);
+	fixture_run(talk->fixture, 20 * MILLISECOND_NS);
+	assert_in_range(mbit_during(talk, near, 50 * MILLISECOND_NS), 1150, 1300);
+	talk_free(talk);
+}
+
+static void a_long_path_is_filled_without_flooding_the_port(void **state UNUSED)
+{
+	struct talk *talk = talk_on_rails(1, (uint64_t[]){10000});
+
+	shape(talk, 0, 10000, 1250 * MICROSECOND_NS);
+	talk_open(talk, 0, "n2", 0, endless);
+	fixture_run(talk->fixture, 100 * MILLISECOND_NS);
+	assert_in_range(mbit_during(talk, talk_accepted(talk, 1), 30 * MILLISECOND_NS), 8000,
+			10000);
+	assert_int_equal(talk_counter(talk, 0, "net.drop_backlog"), 0);
+	talk_free(talk);
+}
+
 static void a_poor_rail_costs_nothing(void **state UNUSED)
 {
 	uint64_t alone = steady_mbit(talk_on_rails(1, (uint64_t[]){1000}));
@@ -269,6 +296,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_stream_gets_the_sum_of_the_rails),
+		cmocka_unit_test(a_rail_that_has_carried_only_a_handshake_is_used),
+		cmocka_unit_test(a_long_path_is_filled_without_flooding_the_port),
 		cmocka_unit_test(a_poor_rail_costs_nothing),
 		cmocka_unit_test(a_rail_that_turns_slow_does_not_stall_the_stream),
 		cmocka_unit_test(a_stream_can_be_held_to_fewer_paths),

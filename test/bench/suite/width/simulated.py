@@ -26,6 +26,7 @@ class Shape:
     to_one_mbit: int
     to_all_mbit: int
     flags: str = "--rate 1gbit"
+    scale: int = 1  # of the file, so that it outlasts the start on a long path
 
     def lab(self, folder: Path, commands: str) -> list[Any]:
         topology = self.topology
@@ -43,7 +44,7 @@ class Shape:
     def run(self, options: Options) -> Iterator[Row]:
         with TemporaryDirectory(dir="/dev/shm") as name:
             folder = Path(name)
-            source = write_random(folder / "file", options.size(ODD_MB))
+            source = write_random(folder / "file", options.size(ODD_MB * self.scale))
             transfers = {
                 "cast": (f"cast {source}", self.to_all_mbit),
                 "copy": (f"copy {source} n2:copied", self.to_one_mbit),
@@ -73,8 +74,8 @@ SHAPES = {
     "delay": [
         Shape("5 ms", "switch:3", 1000, 1000, "--rate 1gbit --delay 2500us"),
         Shape("5 ms, 1% loss", "switch:3", 1000, 1000, "--rate 1gbit --delay 2500us --loss 1%"),
-        Shape("5 ms, 10 Gbit/s", "switch:3", 10000, 10000, "--delay 2500us"),
-        Shape("5 ms a cable", "ring:5", 2000, 2000, "--rate 1gbit --delay 2500us"),
+        Shape("5 ms, 10 Gbit/s", "switch:3", 10000, 10000, "--delay 2500us", 10),
+        Shape("5 ms a cable", "ring:5", 2000, 2000, "--rate 1gbit --delay 2500us", 4),
     ],
     "cables": [
         Shape("a ring of 13", "ring:13", 2000, 2000),
