@@ -11,16 +11,11 @@ bool input_check_l4(struct net *net, const struct packet *packet, uint8_t protoc
 	if (packet->mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD)
 		return true;
 
-	const struct rte_ipv4_hdr pseudo = {
-		.version_ihl = RTE_IPV4_VHL_DEF,
-		.total_length = rte_cpu_to_be_16(sizeof(pseudo) + packet->length),
-		.next_proto_id = protocol,
-		.src_addr = packet->from.address,
-		.dst_addr = packet->to,
-	};
+	uint16_t pseudo =
+		checksum_pseudo(packet->from.address, packet->to, protocol, packet->length);
 	uint16_t sum = checksum_chain(packet->mbuf, packet->offset, packet->length);
 
-	if (checksum_add(sum, rte_ipv4_phdr_cksum(&pseudo, 0)) == CHECKSUM_GOOD)
+	if (checksum_add(sum, pseudo) == CHECKSUM_GOOD)
 		return true;
 	net->counters[NET_DROP_CHECKSUM]++;
 	return false;

@@ -3,6 +3,7 @@
 #include <rte_udp.h>
 
 #include "net/internal.h"
+#include "port/checksum.h"
 #include "port/group.h"
 #include "port/train.h"
 
@@ -11,6 +12,12 @@
 
 /* RFC 2113. Routers look only at those IGMP messages that have it. */
 static const uint8_t router_alert[] = {0x94, 0x04, 0x00, 0x00};
+
+struct udp_headers {
+	struct ethernet_header ethernet;
+	struct rte_ipv4_hdr ip;
+	struct rte_udp_hdr udp;
+} PACKED;
 
 struct rte_mbuf *output_buffer(struct net *net, size_t room)
 {
@@ -40,17 +47,22 @@ static void *prepend(struct rte_mbuf *mbuf, size_t size)
 	return header;
 }
 
+static void write_ethernet(struct ethernet_header *ethernet, const struct port *device,
+			   const struct rte_ether_addr *to, uint16_t type)
+{
+	memcpy(ethernet->destination, to, RTE_ETHER_ADDR_LEN);
+	memcpy(ethernet->source, &device->mac, RTE_ETHER_ADDR_LEN);
+	ethernet->type = rte_cpu_to_be_16(type);
+}
+
 void output_ethernet(struct net *net, unsigned int port, struct rte_mbuf *payload,
 		     const struct rte_ether_addr *to, uint16_t type)
 {
 	const struct port *device = net_port(net, port);
-	struct ethernet_header *ethernet = prepend(payload, sizeof(*ethernet));
 	struct rte_mbuf *frames[TRAIN_MAX_PACKETS];
 
-	memcpy(ethernet->destination, to, RTE_ETHER_ADDR_LEN);
-	memcpy(ethernet->source, &device->mac, RTE_ETHER_ADDR_LEN);
-	ethernet->type = rte_cpu_to_be_16(type);
-	payload->l2_len = sizeof(*ethernet);
+	write_ethernet(prepend(payload, RTE_ETHER_HDR_LEN), device, to, type);
+	payload->l2_len = RTE_ETHER_HDR_LEN;
 	if (unlikely(!queue_has_room(&net->queues[port]))) {
 		output_drop(net, port, payload, NET_DROP_BACKLOG);
 		return;
@@ -61,6 +73,22 @@ void output_ethernet(struct net *net, unsigned int port, struct rte_mbuf *payloa
 	if (unlikely(count == 0))
 		net->counters[NET_DROP_NO_BUFFER]++;
 	queue_add(&net->queues[port], frames, count);
+}
+
+static inline void write_ipv4(struct net *net, struct rte_ipv4_hdr *ip, const struct endpoint *to,
+			      uint8_t protocol, size_t length, size_t packets)
+{
+	*ip = (struct rte_ipv4_hdr){
+		.version_ihl = RTE_IPV4_VHL_DEF,
+		.total_length = rte_cpu_to_be_16(length),
+		.packet_id = rte_cpu_to_be_16(net->next_packet_id),
+		.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
+		.time_to_live = is_group(to->address) ? GROUP_TTL : UNICAST_TTL,
+		.next_proto_id = protocol,
+		.src_addr = net_interface(net, to->port)->address,
+		.dst_addr = to->address,
+	};
+	net->next_packet_id += packets;
 }
 
 static void prepend_ipv4(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
@@ -76,17 +104,8 @@ static void prepend_ipv4(struct net *net, const struct endpoint *to, struct rte_
 
 	struct rte_ipv4_hdr *ip = prepend(payload, sizeof(*ip));
 
-	*ip = (struct rte_ipv4_hdr){
-		.version_ihl = IPVERSION << 4 | payload->l3_len / RTE_IPV4_IHL_MULTIPLIER,
-		.total_length = rte_cpu_to_be_16(payload->pkt_len),
-		.packet_id = rte_cpu_to_be_16(net->next_packet_id),
-		.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
-		.time_to_live = is_group(to->address) ? GROUP_TTL : UNICAST_TTL,
-		.next_proto_id = protocol,
-		.src_addr = net_address(net, to->port),
-		.dst_addr = to->address,
-	};
-	net->next_packet_id += packets;
+	write_ipv4(net, ip, to, protocol, payload->pkt_len, packets);
+	ip->version_ihl = IPVERSION << 4 | payload->l3_len / RTE_IPV4_IHL_MULTIPLIER;
 	if (payload->l4_len == 0) /* train_fit() does those of UDP and TCP */
 		ip->hdr_checksum = rte_ipv4_cksum(ip);
 }
@@ -126,11 +145,54 @@ static void describe(struct rte_mbuf *train, size_t l4_length, size_t segment_si
 		train->tso_segsz = segment_size;
 }
 
+/* One datagram for a known next hop, which the device takes as it is. */
+static bool runs_straight(const struct net *net, const struct endpoint *to,
+			  const struct rte_mbuf *payload, size_t datagram_size)
+{
+	const struct interface *interface = net_interface(net, to->port);
+	const unsigned int needed = PORT_CHECKSUMS | (payload->nb_segs > 1 ? PORT_CHAINS : 0);
+
+	return payload->pkt_len <= datagram_size &&
+	       payload->pkt_len + sizeof(struct udp_headers) <=
+		       (size_t)interface->port->mtu + RTE_ETHER_HDR_LEN &&
+	       (interface->port->capabilities & needed) == needed && interface->up &&
+	       interface->address != 0 && !is_group(to->address) &&
+	       (is_hosted(interface) || rte_is_valid_assigned_ether_addr(&to->next_hop)) &&
+	       queue_has_room(&net->queues[to->port]);
+}
+
+/* Each layer's reading back what the last has just written was most of the cost of forwarding. */
+static void send_straight(struct net *net, const struct endpoint *to, struct rte_mbuf *payload)
+{
+	const struct interface *interface = net_interface(net, to->port);
+	size_t length = sizeof(struct rte_udp_hdr) + payload->pkt_len;
+	struct udp_headers *headers = prepend(payload, sizeof(*headers));
+
+	write_ethernet(&headers->ethernet, interface->port, &to->next_hop, RTE_ETHER_TYPE_IPV4);
+	write_ipv4(net, &headers->ip, to, IPPROTO_UDP, sizeof(headers->ip) + length, 1);
+	headers->udp = (struct rte_udp_hdr){
+		.src_port = rte_cpu_to_be_16(interface->port->udp_port),
+		.dst_port = rte_cpu_to_be_16(to->udp_port),
+		.dgram_len = rte_cpu_to_be_16(length),
+		.dgram_cksum =
+			checksum_pseudo(interface->address, to->address, IPPROTO_UDP, length),
+	};
+	payload->tx_offload = rte_mbuf_tx_offload(sizeof(headers->ethernet), sizeof(headers->ip),
+						  sizeof(headers->udp), 0, 0, 0, 0);
+	payload->ol_flags = (payload->ol_flags & ~RTE_MBUF_F_TX_OFFLOAD_MASK) | RTE_MBUF_F_TX_IPV4 |
+			    RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
+	queue_add(&net->queues[to->port], &payload, 1);
+}
+
 void net_send_udp(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		  size_t datagram_size)
 {
 	if (endpoint_is_routed(to)) {
 		routed_send(net, to, payload, datagram_size);
+		return;
+	}
+	if (runs_straight(net, to, payload, datagram_size)) {
+		send_straight(net, to, payload);
 		return;
 	}
 

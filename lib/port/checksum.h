@@ -17,6 +17,16 @@ static inline uint16_t checksum_add(uint16_t a, uint16_t b)
 	return (uint16_t)(sum + (sum >> 16));
 }
 
+/* Of a pseudo-header, without building one. */
+static inline uint16_t checksum_pseudo(rte_be32_t from, rte_be32_t to, uint8_t protocol,
+				       uint16_t length)
+{
+	uint32_t sum = (from & UINT16_MAX) + (from >> 16) + (to & UINT16_MAX) + (to >> 16) +
+		       rte_cpu_to_be_16(protocol) + rte_cpu_to_be_16(length);
+
+	return checksum_add((uint16_t)sum, sum >> 16);
+}
+
 /* What goes into a UDP or TCP header. Never 0, which in UDP means that there is none. */
 static inline uint16_t checksum_l4(const struct rte_ipv4_hdr *ip, uint16_t sum)
 {
