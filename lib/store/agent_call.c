@@ -1,24 +1,44 @@
 #include "store/agent_call.h"
 
+#include <sys/socket.h>
+
 #include "base/memory.h"
+
+#define GONE "the weft command has gone"
+
+/* So that the agent finds the next write waiting, and neither end sleeps for the other. */
+#define WRITES_AHEAD 2
+#define SOCKET_BYTES (1 << 20)
 
 struct relay {
 	struct receiver receiver;
 	int agent;
 	struct parcel_size size;
 	bool begun;
+	unsigned int unanswered; /* questions */
 	struct letter reply;
 };
 
-static bool call(int agent, enum letter_kind kind, const void *body, size_t length,
-		 struct letter *reply, struct error *error)
+static bool ask(int agent, enum letter_kind kind, const void *body, size_t length,
+		struct error *error)
 {
-	if (!letter_send(agent, kind, body, length, NULL, 0) || !letter_receive(agent, reply))
-		return error_set(error, "the weft command has gone");
+	return letter_send(agent, kind, body, length, NULL, 0) || error_set(error, GONE);
+}
+
+static bool hear(int agent, struct letter *reply, struct error *error)
+{
+	if (!letter_receive(agent, reply))
+		return error_set(error, GONE);
 	if (reply->kind != LETTER_DONE)
 		return error_set(error, "%.*s", (int)reply->body.length,
 				 (const char *)reply->body.data);
 	return true;
+}
+
+static bool call(int agent, enum letter_kind kind, const void *body, size_t length,
+		 struct letter *reply, struct error *error)
+{
+	return ask(agent, kind, body, length, error) && hear(agent, reply, error);
 }
 
 static bool decode_stamped(struct manifest *manifest, const struct writer *body,
@@ -60,12 +80,22 @@ bool agent_lend(int agent, const uint32_t *entries, size_t count, int *fds, stru
 	return ok;
 }
 
-static bool relay_call(struct relay *relay, enum letter_kind kind, const void *body, size_t length,
-		       struct error *error)
+static bool relay_ask(struct relay *relay, enum letter_kind kind, const void *body, size_t length,
+		      struct error *error)
 {
-	bool ok = call(relay->agent, kind, body, length, &relay->reply, error);
+	relay->unanswered++;
+	return ask(relay->agent, kind, body, length, error);
+}
 
-	letter_close_fds(&relay->reply);
+/* Takes replies until only `left` are still to come, or one is a failure. */
+static bool relay_hear(struct relay *relay, unsigned int left, struct error *error)
+{
+	bool ok = true;
+
+	for (; ok && relay->unanswered > left; relay->unanswered--) {
+		ok = hear(relay->agent, &relay->reply, error);
+		letter_close_fds(&relay->reply);
+	}
 	return ok;
 }
 
@@ -75,15 +105,16 @@ static bool relay_write(struct receiver *receiver, const uint8_t *data, size_t l
 	struct relay *relay = CONTAINER_OF(receiver, struct relay, receiver);
 
 	relay->begun = relay->begun ||
-		       relay_call(relay, LETTER_BEGIN, &relay->size, sizeof(relay->size), error);
-	return relay->begun && relay_call(relay, LETTER_WRITE, data, length, error);
+		       relay_ask(relay, LETTER_BEGIN, &relay->size, sizeof(relay->size), error);
+	return relay->begun && relay_ask(relay, LETTER_WRITE, data, length, error) &&
+	       relay_hear(relay, WRITES_AHEAD, error);
 }
 
 static bool relay_finish(struct receiver *receiver, struct writer *answer, struct error *error)
 {
 	struct relay *relay = CONTAINER_OF(receiver, struct relay, receiver);
 
-	if (!relay_call(relay, LETTER_FINISH, NULL, 0, error))
+	if (!relay_ask(relay, LETTER_FINISH, NULL, 0, error) || !relay_hear(relay, 0, error))
 		return false;
 	write_bytes(answer, relay->reply.body.data, relay->reply.body.length);
 	return true;
@@ -92,7 +123,11 @@ static bool relay_finish(struct receiver *receiver, struct writer *answer, struc
 static void relay_free(struct receiver *receiver)
 {
 	struct relay *relay = CONTAINER_OF(receiver, struct relay, receiver);
+	struct error unused;
 
+	/* The next round must not take these for its own. */
+	while (relay->unanswered > 0)
+		relay_hear(relay, 0, &unused);
 	free(relay->reply.body.data);
 	free(relay);
 }
@@ -103,6 +138,7 @@ struct receiver *agent_receiver(int agent, struct parcel_size size)
 
 	relay->receiver =
 		(struct receiver){.write = relay_write, .finish = relay_finish, .free = relay_free};
+	setsockopt(agent, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
 	relay->agent = agent;
 	relay->size = size;
 	return &relay->receiver;
