@@ -106,7 +106,12 @@ static void restore_disk(struct fault *fault)
 
 static void kill_node(struct fault *fault)
 {
+	const struct soak *soak = fault->soak;
+
 	lab_kill(fault->member);
+	for (size_t i = 0; i < soak->job_count; i++)
+		if (soak->jobs[i]->running && soak->jobs[i]->kind->lose_node != NULL)
+			soak->jobs[i]->kind->lose_node(soak->jobs[i], fault->node);
 }
 
 static void revive_node(struct fault *fault)

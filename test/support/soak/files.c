@@ -231,4 +231,4 @@ static struct soak_job *draw(struct soak *soak, unsigned int number)
 	return &files->job;
 }
 
-const struct soak_kind soak_files = {draw, start, cancel, finish};
+const struct soak_kind soak_files = {draw, start, cancel, finish, NULL};

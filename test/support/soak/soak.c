@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "collective/collectives.h"
 #include "support/cabling.h"
 #include "support/graphs.h"
 #include "support/test.h"
@@ -16,7 +17,7 @@
 #define PATIENCE_NS (100 * SECOND_NS)
 #define LOOK_EVERY_NS (20 * MILLISECOND_NS)
 
-static const struct soak_kind *const kinds[] = {&soak_files};
+static const struct soak_kind *const kinds[] = {&soak_files, &soak_group, &soak_files};
 
 void soak_note(const struct soak *soak, const char *format, ...)
 {
@@ -241,7 +242,8 @@ static bool nothing_is_held(const struct soak *soak)
 			if (usage[pool].in_use > 0)
 				return false;
 		for (unsigned int owner = 0; owner < node->lcore_count; owner++)
-			if (!transfers_idle(node->lcores[owner].transfers))
+			if (!transfers_idle(node->lcores[owner].transfers) ||
+			    !collectives_idle(node->lcores[owner].collectives))
 				return false;
 	}
 	return true;
@@ -249,7 +251,7 @@ static bool nothing_is_held(const struct soak *soak)
 
 static void close_lab(struct soak *soak)
 {
-	run_until(soak, nothing_is_held, "the nodes to let go of all transfers and buffers");
+	run_until(soak, nothing_is_held, "the nodes to let go of all jobs and buffers");
 	for (size_t i = 0; i < soak->job_count; i++)
 		soak->jobs[i]->kind->finish(soak->jobs[i]);
 	drought_end();

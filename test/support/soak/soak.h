@@ -4,6 +4,7 @@
  *   soak.c        draws the lab, runs it all, and judges how each job ends
  *   fault.c       draws the faults
  *   files.c       jobs that cast, copy and pull
+ *   group.c       jobs that run collectives
  *
  * Half of the seeds have only faults that weft promises to outlast, and there every job must work.
  * In the others a job may fail with a cause, but only where a fault can be to blame, and it must
@@ -52,9 +53,12 @@ struct soak_kind {
 	void (*cancel)(struct soak_job *job);
 	/* Checks what it has left behind, and frees it. */
 	void (*finish)(struct soak_job *job);
+	/* Optional: lets go of what a running job has on a node that has just been killed. */
+	void (*lose_node)(struct soak_job *job, unsigned int node);
 };
 
 extern const struct soak_kind soak_files;
+extern const struct soak_kind soak_group;
 
 struct soak {
 	struct lab *lab;
