@@ -118,6 +118,16 @@ static ssize_t pass_message(void *log, const char *text, size_t length)
 	return (ssize_t)length;
 }
 
+/* EAL tries VFIO whenever the host has it, which a daemon without a card need not be allowed. */
+static ssize_t pass_all_but_vfio(void *log, const char *text, size_t length)
+{
+	static const char refusal[] = "Cannot open VFIO container";
+
+	if (memmem(text, length, refusal, strlen(refusal)) != NULL)
+		return (ssize_t)length;
+	return pass_message(log, text, length);
+}
+
 bool eal_start(const struct eal_config *config, struct error *error)
 {
 	struct command_line line = {
@@ -135,9 +145,11 @@ bool eal_start(const struct eal_config *config, struct error *error)
 	for (size_t i = 0; i < config->argument_count; i++)
 		add(&line, config->arguments[i]);
 
+	cookie_io_functions_t messages = {.write = config->card_count > 0 ? pass_message
+									  : pass_all_but_vfio};
+
 	if (config->log != NULL)
-		rte_openlog_stream(fopencookie(config->log, "w",
-					       (cookie_io_functions_t){.write = pass_message}));
+		rte_openlog_stream(fopencookie(config->log, "w", messages));
 
 	bool started = initialise(&line, error);
 
