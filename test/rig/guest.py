@@ -11,14 +11,21 @@ from pathlib import Path
 
 from .support import Failure
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weft/guest-1"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weft/guest-2"
 MODULES = "virtio_pci 9pnet_virtio 9p virtio_net vfio_iommu_type1 vfio-pci uio_pci_generic".split()
 MARK = "guest-status"
 
+# It leaves the kernel's first root, under which systemd could make no mount namespace. A command
+# that is written to /next takes the place of process 1, and the shell goes on beside it.
 INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
-mkdir -p /proc /sys /dev /usr /work /tmp /etc /var/run
+if [ "$1" != moved ]; then
+    mkdir /new && mount -t tmpfs -o mode=755 tmpfs /new && cp -a /bin /modules /init /new
+    exec switch_root /new /init moved
+fi
+mkdir -p /proc /sys /dev /usr /work /tmp /etc /run /var
+ln -s ../run /var/run
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
@@ -26,10 +33,9 @@ chmod 1777 /tmp
 ln -s usr/lib usr/lib64 /
 for module in /modules/*; do insmod $module; done
 for folder in usr work; do mount -t 9p -o ro,cache=loose,msize=512000 $folder /$folder; done
-exec <>/dev/ttyS1 >&0 2>&0
-stty raw -echo
-echo {MARK} 0
-dd bs=4096 | sh
+mkfifo /next
+(stty raw -echo; echo {MARK} 0; dd bs=4096 | sh) <>/dev/ttyS1 >&0 2>&0 &
+exec $(cat /next) <>/dev/console >&0 2>&0
 """
 
 

@@ -1,15 +1,17 @@
-"""A cast into a guest on Debian's own kernel, through each driver. Set WEFT_GUEST=1 to run it."""
+"""In a guest on Debian's own kernel: each driver, and the unit. Set WEFT_GUEST=1 to run it."""
 
 import json
 import os
 import shutil
-from contextlib import ExitStack
+import subprocess
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from rig import Cluster, Testnet
 from rig.cluster import WEFT, WEFTD
 from rig.files import digest, write_random
 from rig.guest import Guest
+from rig.support import BUILD
 
 pytestmark = pytest.mark.skipif(not os.environ.get("WEFT_GUEST"), reason="set WEFT_GUEST=1")
 
@@ -37,8 +39,9 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def site():
+@contextmanager
+def open_site():
+    """Two nodes on the host, and a guest on their switch."""
     if obstacle := Testnet.obstacle():
         pytest.skip(obstacle)
     with ExitStack() as stack:
@@ -55,6 +58,12 @@ def site():
         guest.answer()
         guest.run(PREPARE)
         yield cluster, cluster.start(2)[0], guest
+
+
+@pytest.fixture(scope="module")
+def site():
+    with open_site() as opened:
+        yield opened
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -90,3 +99,105 @@ def test_a_cast_arrives(site, name):
     finally:
         print(guest.run("/work/weft show counters --socket socket"))
         print(guest.run("kill $!; wait $!; status=$?; cat log; [ $status = 0 ]"))
+
+
+# The steps of doc/appliance.md after `meson install`. The rest is the least that systemd boots on.
+BOOT_SYSTEMD = """
+mount --bind /work/installed/usr/local /usr/local
+export PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin SYSTEMD_PAGER= SYSTEMD_COLORS=0
+echo root:x:0:0::/:/bin/sh >/etc/passwd && echo root:x:0: >/etc/group
+echo 0123456789abcdef0123456789abcdef >/etc/machine-id
+mkdir -p /etc/systemd/system/weft.service.d /etc/weft
+for unit in udevd udev-trigger firstboot; do
+    ln -s /dev/null /etc/systemd/system/systemd-$unit.service
+done
+echo /usr/lib/systemd/systemd --unit=basic.target >/next
+until [ -e /run/systemd/private ] && systemctl is-active -q basic.target; do sleep 1; done
+install -o weft -m 600 /work/cluster.key /etc/weft && install -d -o weft /srv/data
+show() { systemctl show --value -p $1 weft; }
+"""
+
+
+class Appliance:
+    """The guest, with systemd as process 1 and weft installed."""
+
+    def __init__(self, cluster, sender, guest):
+        self.cluster, self.sender, self.run = cluster, sender, guest.run
+
+    def start(self, name, port, drop_in=""):
+        """`drop_in` is a command that prints one."""
+        pipeline = f"[node]\nname = {name}\nkey = cluster.key\n[port card]\n{port}\n"
+        self.run(f"echo '{pipeline}[inbox]\npath = /srv/data' >/etc/weft/node.ini")
+        self.run(f"{drop_in} >/etc/systemd/system/weft.service.d/test.conf")
+        # A node that is ready answers at the first try.
+        self.run("systemctl daemon-reload && systemctl start weft && weft show ports")
+
+    def status(self):
+        lines = self.run("cat /proc/$(show MainPID)/status").splitlines()
+        return {line.split(":")[0]: line.split()[1:] for line in lines}
+
+    def receive_a_cast(self, name):
+        source = write_random(self.cluster.folder / name, 3_000_000)
+        self.run("weft wait nodes 3 --timeout 50s")
+        self.sender.run("wait", "nodes", 3, "--timeout", "50s")
+        self.sender.run("cast", source, "--to", f"n2,{name}", timeout=300)
+        assert self.run(f"sha256sum /srv/data/{name}").split()[0] == digest(source).hex()
+
+
+@pytest.fixture(scope="module")
+def booted():
+    with open_site() as (cluster, sender, guest):
+        installed = ["--no-rebuild", "--quiet", "--destdir", cluster.folder / "work/installed"]
+        subprocess.run(["meson", "install", "-C", BUILD, *installed], check=True)
+        guest.run(BOOT_SYSTEMD)
+        yield Appliance(cluster, sender, guest)
+
+
+@pytest.fixture
+def appliance(booted):
+    yield booted
+    result = booted.run("systemctl stop weft; show Result")
+    print(booted.run("journalctl -u weft -n 30 -o cat"))
+    assert result == "success\n"
+
+
+@pytest.mark.parametrize(
+    "name, drop_in, capabilities",
+    [("socket", "", 0), ("packet", "packet.conf", 1 << 13), ("virtio-vfio", "vfio.conf", 0)],
+)
+def test_the_unit_receives_a_cast_with_the_least_rights(appliance, name, drop_in, capabilities):
+    appliance.run("chown weft /dev/vfio/[0-9]*")
+    appliance.start(name, CASES[name][2], drop_in and f"cat /usr/local/share/weft/systemd/{drop_in}")
+    status = appliance.status()
+    assert set(status["Uid"]) == {appliance.run("id -u weft").strip()} != {"0"}
+    assert int(status["CapEff"][0], 16) == int(status["CapBnd"][0], 16) == capabilities
+    assert (status["NoNewPrivs"], status["Seccomp"]) == (["1"], ["2"])
+    appliance.run("grep -E 'core file size +0 +0' /proc/$(show MainPID)/limits")
+    appliance.receive_a_cast(name)
+    logged = appliance.run("journalctl -o cat _SYSTEMD_INVOCATION_ID=$(show InvocationID)")
+    assert "is ready" in logged and "EAL" not in logged
+
+
+def test_the_unit_reloads_and_gives_a_group_the_socket(appliance):
+    appliance.start("reloaded", "device = eth0")
+    first = appliance.run("show MainPID")
+    visitor = "/usr/bin/setpriv --reuid 4242 --regid 4242 --groups $(id -g weft) weft show ports"
+    assert "may not use" in appliance.run(f"! {visitor}")
+    appliance.run("sed -i 's/^key/group = weft\\nkey/' /etc/weft/node.ini && systemctl reload weft")
+    appliance.run(visitor)
+    appliance.run("echo 'mdoe = 0600' >>/etc/weft/node.ini && ! systemctl reload weft")
+    appliance.run("journalctl --sync && journalctl -u weft | grep 'did you mean'")
+    assert appliance.run("show MainPID") == first
+
+
+def test_the_watchdog_spares_a_sound_daemon_and_replaces_a_stuck_one(appliance):
+    appliance.start("watched", "device = eth0", "echo '[Service]\nWatchdogSec=8'")
+    assert appliance.run("sleep 12; show NRestarts") == "0\n"
+    appliance.run(
+        """kill -STOP $(show MainPID)
+        for second in $(seq 120); do
+            [ $(show NRestarts) = 1 ] && systemctl is-active -q weft && break || sleep 1
+        done
+        journalctl -u weft | grep 'Watchdog timeout'"""
+    )
+    appliance.receive_a_cast("watched")
