@@ -146,6 +146,8 @@ class Appliance:
 
 @pytest.fixture(scope="module")
 def booted():
+    if not os.path.exists("/usr/lib/systemd/systemd"):
+        pytest.skip("systemd is not installed")
     with open_site() as (cluster, sender, guest):
         installed = ["--no-rebuild", "--quiet", "--destdir", cluster.folder / "work/installed"]
         subprocess.run(["meson", "install", "-C", BUILD, *installed], check=True)

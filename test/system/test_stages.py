@@ -43,6 +43,16 @@ def test_casts_and_streams_that_others_begin_land_on_their_stages(cluster):
         assert grown[stream] > 100 and grown[1 - stream] < 20
 
 
+def test_a_collective_runs_on_its_stage_at_every_member(cluster):
+    n1 = cluster.add(sections=lcores("stages = collective", "stages = cast, stream"))
+    n2 = cluster.add(sections=lcores("stages = cast, stream", "stages = collective"))
+    cluster.start()
+    n1.run("perf", "allreduce", "--size", "1M")
+    for node, member in (n1, 0), (n2, 1):
+        records = [lcore["stream"] for lcore in packets(node)]
+        assert records[member] > 200 > 4 * records[1 - member]
+
+
 def test_an_lcore_that_only_forwards_does_all_the_forwarding(testnet):
     cluster = testnet(4, "--cables", "ring")
     split = lcores("ports = p0, p1\nstages = forward", "stages = cast, stream, collective")
