@@ -8,7 +8,6 @@
 
 #include "base/memory.h"
 #include "control/channel.h"
-#include "control/json.h"
 #include "control/request.h"
 #include "control/socket_path.h"
 #include "library/internal.h"
@@ -29,6 +28,14 @@ int fail(int status, const char *format, ...)
 	va_end(arguments);
 	errno = -status;
 	return status;
+}
+
+/* Linking control/json.c instead would replace the allocator of the whole program's jansson. */
+static const char *text_of(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text != NULL ? text : "";
 }
 
 static json_t *read_result(struct channel *channel)
@@ -120,7 +127,7 @@ static bool introduce(struct weft *weft)
 
 	if (result == NULL)
 		return false;
-	snprintf(weft->node, sizeof(weft->node), "%s", json_get_text(result, "node"));
+	snprintf(weft->node, sizeof(weft->node), "%s", text_of(result, "node"));
 	json_decref(result);
 	return true;
 }
@@ -188,8 +195,8 @@ int weft_nodes(struct weft *weft, char (*names)[WEFT_NAME_SIZE], size_t capacity
 	size_t i;
 
 	json_array_foreach(nodes, i, node)
-		if (strcmp(json_get_text(node, "state"), "away") != 0)
-			up[count++] = json_get_text(node, "name");
+		if (strcmp(text_of(node, "state"), "away") != 0)
+			up[count++] = text_of(node, "name");
 	qsort(up, count, sizeof(*up), compare_names);
 	for (i = 0; i < MIN(count, capacity); i++)
 		snprintf(names[i], WEFT_NAME_SIZE, "%s", up[i]);

@@ -136,8 +136,9 @@ const void *weft_private_data(const struct weft_stream *stream, size_t *length);
 #define WEFT_QUIET 1u
 
 /*
- * Sends, writes and reads reach the peer in the order that they were started. A send or write
- * completes when its buffer may be used again, which says nothing of its arrival.
+ * A send or a read takes effect after all that was started before it. A write may overtake: let two
+ * that overlap be parted by a completed read. A send or write completes when its buffer may be used
+ * again, which says nothing of its arrival.
  */
 int weft_send(struct weft_stream *stream, const void *buffer, size_t length, unsigned int flags,
 	      void *context);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct attachment {
 	struct program *program;
 	struct connection connection;
 	struct watch watch;
+	struct watch exit; /* of the process, whose children may keep the socket open; or -1 */
 	struct executor *control;
 	struct task task;
 };
@@ -32,6 +34,8 @@ static void release(struct task *task)
 	struct attachment *attachment = CONTAINER_OF(task, struct attachment, task);
 
 	connection_release(&attachment->connection);
+	if (attachment->exit.fd >= 0)
+		close(attachment->exit.fd);
 	if (attachment->host.area != NULL)
 		munmap(attachment->host.area, RING_BUFFERS_OFFSET + attachment->host.buffer_bytes);
 	free(attachment);
@@ -42,6 +46,7 @@ static void on_ended(struct program_host *host)
 	struct attachment *attachment = attachment_of(host);
 
 	watch_set(&attachment->watch, 0);
+	watch_set(&attachment->exit, 0);
 	task_post(attachment->control, &attachment->task, release);
 }
 
@@ -51,18 +56,25 @@ static void ring(struct program_host *host)
 	send(attachment_of(host)->connection.fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void on_bell(void *context, uint32_t events UNUSED)
+static void on_gone(void *context, uint32_t events UNUSED)
+{
+	struct attachment *attachment = context;
+
+	watch_set(&attachment->watch, 0);
+	watch_set(&attachment->exit, 0);
+	program_end(attachment->program, "has ended");
+}
+
+static void on_bell(void *context, uint32_t events)
 {
 	struct attachment *attachment = context;
 	char bells[256];
 	ssize_t count = recv(attachment->connection.fd, bells, sizeof(bells), MSG_DONTWAIT);
 
-	if (count > 0 || (count < 0 && errno == EAGAIN)) {
+	if (count > 0 || (count < 0 && errno == EAGAIN))
 		program_wake(attachment->program);
-		return;
-	}
-	watch_set(&attachment->watch, 0);
-	program_end(attachment->program, "has ended");
+	else
+		on_gone(attachment, events);
 }
 
 /* Touching a page that has been cut off, or a huge one that cannot be had, would be a SIGBUS. */
@@ -116,6 +128,8 @@ static bool read_greeting(struct attachment *attachment, struct error *error)
 		return error_set(error,
 				 "the program's memory did not arrive; is weftd out of files?");
 	host->pid = peer.pid;
+	/* This fails for a process outside the daemon's namespace, which has no number here. */
+	attachment->exit.fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
 	memcpy(host->name, greeting.data, MIN(greeting.length, sizeof(host->name) - 1));
 
 	bool mapped = map(host, greeting.descriptor, error);
@@ -130,6 +144,7 @@ struct attachment *attachment_open(int fd, struct executor *control, struct erro
 
 	attachment->host = (struct program_host){.ring = ring, .ended = on_ended};
 	attachment->control = control;
+	attachment->exit.fd = -1;
 	connection_init(&attachment->connection, fd);
 	if (read_greeting(attachment, error))
 		return attachment;
@@ -141,11 +156,13 @@ bool attachment_start(struct attachment *attachment, struct programs *programs,
 		      struct reactor *reactor, struct error *error)
 {
 	watch_init(&attachment->watch, reactor, attachment->connection.fd, on_bell, attachment);
+	watch_init(&attachment->exit, reactor, attachment->exit.fd, on_gone, attachment);
 	attachment->program = program_new(programs, &attachment->host, error);
 	if (attachment->program == NULL) {
 		on_ended(&attachment->host);
 		return false;
 	}
 	watch_set(&attachment->watch, EPOLLIN);
+	watch_set(&attachment->exit, attachment->exit.fd >= 0 ? EPOLLIN : 0);
 	return true;
 }

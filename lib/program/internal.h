@@ -116,6 +116,7 @@ struct program {
 
 	uint32_t taken;
 	uint32_t completed;
+	uint32_t reaped;	   /* when we last looked */
 	uint32_t news;		   /* what the program may want a bell for */
 	struct operations backlog; /* complete, while the ring is full */
 	size_t operation_count;

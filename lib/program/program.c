@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "program/internal.h"
 
-#define TAKE_MAX 256 /* in one pass, so that a busy program leaves time for the others */
+#define TAKE_MAX 256	/* in one pass, so that a busy program leaves time for the others */
+#define OPENING_COST 64 /* a connect or a join may begin handshakes, and counts as this many */
 
+/* The program sees new completions, and gets its bell, at the end of the pass. */
 static void announce(struct program *program, uint32_t news)
 {
 	program->news |= news;
@@ -29,12 +31,13 @@ static void operation_free(struct program *program, struct operation *operation)
 	free(operation);
 }
 
-static bool has_room(const struct program *program)
+/* Looks at the program's count only when it must, since that line is in another core's cache. */
+static bool has_room(struct program *program)
 {
-	const struct ring_area *area = program->host->area;
-
-	return program->completed - atomic_load_explicit(&area->reaped, memory_order_acquire) <
-	       RING_SLOTS;
+	if (program->completed - program->reaped >= RING_SLOTS)
+		program->reaped =
+			atomic_load_explicit(&program->host->area->reaped, memory_order_acquire);
+	return program->completed - program->reaped < RING_SLOTS;
 }
 
 static void publish(struct program *program)
@@ -45,11 +48,12 @@ static void publish(struct program *program)
 	while ((operation = STAILQ_FIRST(&program->backlog)) != NULL && has_room(program)) {
 		STAILQ_REMOVE_HEAD(&program->backlog, link);
 		area->completions[program->completed++ % RING_SLOTS] = operation->completion;
-		atomic_store_explicit(&area->completed, program->completed, memory_order_release);
+
 		/* A ring that is full of quiet ones must be emptied too. */
-		if (!operation->entry.quiet || operation->completion.status != 0 ||
-		    !has_room(program))
-			announce(program, WANT_ENTRIES);
+		bool quiet = operation->entry.quiet && operation->completion.status == 0 &&
+			     has_room(program);
+
+		announce(program, quiet ? 0 : WANT_ENTRIES);
 		operation_free(program, operation);
 	}
 }
@@ -109,11 +113,15 @@ void handle_explain(const struct handle *handle, const char *format, ...)
 
 void program_expel(struct program *program)
 {
-	program->programs->counters[PROGRAM_EXPELLED] += program->end_cause == NULL;
+	if (program->end_cause != NULL)
+		return;
+	program->programs->counters[PROGRAM_EXPELLED]++;
 	program_end(program, "was cut off for damaging its rings");
+	log_event(program->programs->loop->log, LOG_LEVEL_WARNING, "%s", program->end_cause);
 }
 
-static bool take_one(struct program *program, bool only_receives)
+/* Returns its cost, or 0 if it was left. */
+static unsigned int take_one(struct program *program, bool only_receives)
 {
 	struct ring_submission entry =
 		program->host->area->submissions[program->taken % RING_SLOTS];
@@ -121,7 +129,7 @@ static bool take_one(struct program *program, bool only_receives)
 	/* Keeps the compiler from reading the ring again in place of the copy. */
 	atomic_signal_fence(memory_order_seq_cst);
 	if (only_receives && entry.kind != RING_RECEIVE)
-		return false;
+		return 0;
 
 	struct operation *operation = operation_new(program);
 
@@ -132,23 +140,23 @@ static bool take_one(struct program *program, bool only_receives)
 		operation_free(program, operation);
 		program_expel(program);
 	}
-	return true;
+	return entry.kind == RING_CONNECT || entry.kind == RING_JOIN ? OPENING_COST : 1;
 }
 
 bool program_take(struct program *program, bool only_receives)
 {
 	struct ring_area *area = program->host->area;
-	uint32_t waiting =
-		atomic_load_explicit(&area->submitted, memory_order_acquire) - program->taken;
-	uint32_t count = 0;
+	uint32_t submitted = atomic_load_explicit(&area->submitted, memory_order_acquire);
+	unsigned int spent = 0;
+	unsigned int cost;
 
-	if (waiting > RING_SLOTS)
+	if (submitted - program->taken > RING_SLOTS)
 		program_expel(program);
 	publish(program);
-	while (count < MIN(waiting, TAKE_MAX) && program->end_cause == NULL &&
-	       take_one(program, only_receives))
-		count++;
-	if (count == 0)
+	while (program->taken != submitted && spent < TAKE_MAX && program->end_cause == NULL &&
+	       (cost = take_one(program, only_receives)) > 0)
+		spent += cost;
+	if (spent == 0)
 		return false;
 	atomic_store_explicit(&area->taken, program->taken, memory_order_release);
 	announce(program, WANT_ROOM);
@@ -221,6 +229,8 @@ static void on_work(void *context)
 		if (!program_rest(program))
 			timer_set_after(&program->work, 1);
 	}
+	atomic_store_explicit(&program->host->area->completed, program->completed,
+			      memory_order_release);
 	if (program->end_cause != NULL) {
 		dismantle(program);
 		return;

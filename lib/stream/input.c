@@ -87,6 +87,11 @@ static bool hold(struct stream *stream, uint32_t sequence, struct arrival *arriv
 {
 	if (sequence - stream->early.next > EARLY_MAX)
 		return false;
+	/* The peer will grant no more credit, and a paused stream would wait for it for ever. */
+	if (arrival->type == CHUNK_CLOSE) {
+		stream->limit = UINT64_MAX;
+		output_schedule(stream);
+	}
 	if (arrival->type == CHUNK_SEGMENT && stream->state != STREAM_CLOSING) {
 		enum iwarp_fault fault = rdmap_place(&stream->rdmap, &arrival->segment);
 

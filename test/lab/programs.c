@@ -231,6 +231,22 @@ static void registrations_stop_at_their_limit(void **state UNUSED)
 	scene_free(&scene);
 }
 
+static void a_send_does_not_wait_for_a_peer_whose_close_is_held_up(void **state UNUSED)
+{
+	struct scene scene = scene_new("switch:2", 1, 0);
+
+	SUBMIT(scene.far, .kind = RING_SEND, .length = 5);
+	SUBMIT(scene.far, .kind = RING_CLOSE);
+	lab_run(scene.typed->lab, MILLISECOND_NS);
+	SUBMIT(scene.near, .kind = RING_SEND, .length = BUFFER_BYTES);
+	expect(scene.near, 0);
+	SUBMIT(scene.near, .kind = RING_RECEIVE, .length = 5);
+	SUBMIT(scene.near, .kind = RING_WATCH);
+	assert_int_equal(expect(scene.near, 0), 5);
+	expect(scene.near, -EPIPE);
+	scene_free(&scene);
+}
+
 static void a_dead_node_fails_all_that_is_under_way(void **state UNUSED)
 {
 	struct scene scene = scene_new("switch:2", 1, 0);
@@ -253,6 +269,7 @@ int main(void)
 		cmocka_unit_test(a_bell_rings_only_for_a_sleeper_and_not_for_quiet_sends),
 		cmocka_unit_test(what_libweft_would_never_submit_ends_only_that_program),
 		cmocka_unit_test(registrations_stop_at_their_limit),
+		cmocka_unit_test(a_send_does_not_wait_for_a_peer_whose_close_is_held_up),
 		cmocka_unit_test(a_dead_node_fails_all_that_is_under_way),
 	};
 

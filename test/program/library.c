@@ -308,6 +308,14 @@ static void crash(struct weft *weft UNUSED)
 	raise(SIGKILL);
 }
 
+/* The orphan holds the descriptor, until the node closes the other end. */
+static void crash_and_leave_a_child(struct weft *weft)
+{
+	if (fork() == 0)
+		poll(&(struct pollfd){weft_descriptor(weft), POLLRDHUP, 0}, 1, 2 * PATIENCE_MS);
+	raise(SIGKILL);
+}
+
 /* The first buffer lies right behind the rings. */
 static void scribble(struct weft *weft)
 {
@@ -322,6 +330,7 @@ static void scribble(struct weft *weft)
 static void streams_name_a_program_that_crashes_or_scribbles(void **state)
 {
 	assert_says(cause_after(*state, crash), "has ended");
+	assert_says(cause_after(*state, crash_and_leave_a_child), "has ended");
 	assert_says(cause_after(*state, scribble), "damaging its rings");
 }
 

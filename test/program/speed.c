@@ -121,7 +121,7 @@ static double measure(struct run *run, const char *node, double seconds)
 
 	double start = now();
 
-	while (now() - start < seconds)
+	while (count % run->depth != 0 || now() - start < seconds)
 		step(run, count++);
 	receive(run);
 	check(weft_send(run->stream, NULL, 0, 0, NULL) == 0);

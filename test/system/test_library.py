@@ -130,6 +130,7 @@ def test_the_installed_library_serves_c_and_cxx(cluster, cleanup, tmp_path):
     assert list(tmp_path.rglob("man3/libweft.3"))
     dynamic = shell(f"readelf -d {library}")
     assert "[libweft.so.0]" in dynamic and "librte" not in dynamic
+    assert "json_set_alloc_funcs" not in shell(f"nm -D {library}")
     exported = set(re.findall(r" [A-Z] (\w+)@", shell(f"nm -D --defined-only {library}")))
     header = next(tmp_path.rglob("weft.h")).read_text()
     assert exported == set(re.findall(r"\b(weft_\w+)\(", header))
