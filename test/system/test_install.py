@@ -35,6 +35,7 @@ weft --socket other.sock wait nodes 2 --timeout 30s
 weft --socket other.sock cast file
 cmp file /srv/data/file
 weft show nodes | grep other
+fi_info -p weft | grep 'weft;ofi_rxm'
 $(sed -n 's/^ExecReload=//p' /lib/systemd/system/weft.service)
 dpkg --purge weft && test ! -e /usr/bin/weftd
 """
@@ -61,3 +62,6 @@ def test_a_clone_builds_installs_and_casts(tmp_path, cluster, monkeypatch):
     source = write_random(tmp_path / "file", 3_000_000)
     n1.run("cast", "file")
     assert digest(n2.inbox / "file") == digest(source)
+    (provider,) = (tmp_path / "prefix").rglob("libfabric/libweft-fi.so")
+    variables = {"FI_PROVIDER_PATH": provider.parent, "WEFT_SOCKET": n1.socket}
+    subprocess.run(["fi_info", "-p", "weft"], env=os.environ | variables, check=True)
