@@ -14,6 +14,7 @@ import signal
 import socket
 import statistics
 import subprocess
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,7 @@ REST_SECONDS = 2
 JOB_SECONDS = 90
 RATE = "40mbit"  # so that a job lasts until the fault, and costs little
 ECHO = "echo"  # the example, on n1
+ONE_SUM = threading.Lock()  # the example always gives its group the same name
 LOOPBACK = "127.0.0.1"
 TUNNEL_PORT, SERVICE_PORT = 7000, 7001
 TUNNEL = f"[tunnel far]\nlisten = {LOOPBACK}:{TUNNEL_PORT}\nnode = n4\n"
@@ -133,7 +135,24 @@ class Job:
         assert said == f"n1 says: {text}\n" or (hello.returncode == 1 and errors)
         return errors or None
 
-    KINDS = cast, cast, copy, pull, abandoned_cast, perf, tunnel, program
+    def collective(self):
+        self.needs = set(self.cluster)
+        operation = self.random.choice(["broadcast", "allgather", "alltoall", "allreduce"])
+        return self.ask("perf", operation, "--size", "64,256k", "--count", 10)
+
+    def programs_in_a_group(self):
+        """On the nodes that stay, since a member waits a minute for one that never came."""
+        self.needs = set()
+        with ONE_SUM:
+            members = [
+                start_example(self.cluster[name], "sum", f"{rank + 1}.25", str(rank), "n1", "n2")
+                for rank, name in enumerate(["n1", "n2"])
+            ]
+            said = [member.communicate(timeout=JOB_SECONDS) for member in members]
+        assert said == [("3.5\n", "")] * 2
+
+    KINDS = (cast, cast, copy, pull, abandoned_cast, perf, tunnel)
+    KINDS += (program, collective, programs_in_a_group)
 
 
 class Faults:
@@ -222,7 +241,8 @@ def measure(node):
 def assert_flat(name, samples):
     """The last quarter of the run against the second."""
     quarter = len(samples) // 4
-    slack = {"memory": MEMORY_SLACK, "descriptors": 0, "threads": 0, "buffers": 16}
+    # Disk threads are kept for reuse, so their number is that of the busiest moment so far.
+    slack = {"memory": MEMORY_SLACK, "descriptors": 0, "threads": 3, "buffers": 16}
     for what in slack:
         values = [sample[what] for sample in samples]
         quarters = [statistics.median_low(values[i * quarter :][:quarter]) for i in range(4)]
