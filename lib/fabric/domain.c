@@ -70,8 +70,8 @@ int domain_open(struct fid_fabric *fid, struct fi_info *info, struct fid_domain 
 	domain->fid.ops = &domain_ops;
 	domain->fid.mr = &region_ops;
 	domain->fabric = fabric;
-	domain->virtual_addresses = info->domain_attr->mr_mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR);
-	domain->own_keys = info->domain_attr->mr_mode & (FI_MR_BASIC | FI_MR_PROV_KEY);
+	domain->virtual_addresses = info->domain_attr->mr_mode & (MR_MODE_BASIC | FI_MR_VIRT_ADDR);
+	domain->own_keys = info->domain_attr->mr_mode & (MR_MODE_BASIC | FI_MR_PROV_KEY);
 	fabric->users++;
 	*result = &domain->fid;
 	return 0;

@@ -5,6 +5,11 @@
 
 #include "fabric/fabric.h"
 
+/* FI_MR_BASIC and FI_MR_SCALABLE. Programs still ask for them, but libfabric 2 warns of the names.
+ */
+#define MR_MODE_BASIC 1
+#define MR_MODE_SCALABLE 2
+
 struct domain {
 	struct fid_domain fid;
 	struct fabric *fabric;

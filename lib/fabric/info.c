@@ -19,7 +19,8 @@
 
 #define MESSAGE_MAX ((size_t)SSIZE_MAX) /* it goes in pieces, so nothing bounds it */
 #define OBJECTS_MAX (1 << 20)		/* nor queues and regions, but a figure is required */
-#define LOOKUP_MEMORY 4096		/* for an attachment that only asks for names */
+#define PROVIDER_SPECIFIC (1U << 31) /* marks a protocol number; libfabric 2 has no name for it */
+#define LOOKUP_MEMORY 4096	     /* for an attachment that only asks for names */
 
 static const struct fi_info offer = {
 	.caps = TRANSMIT_CAPS | RECEIVE_CAPS | DOMAIN_CAPS,
@@ -44,7 +45,7 @@ static const struct fi_info offer = {
 	.ep_attr =
 		&(struct fi_ep_attr){
 			.type = FI_EP_MSG,
-			.protocol = FI_PROV_SPECIFIC | 0x776566, /* "wef" */
+			.protocol = PROVIDER_SPECIFIC | 0x776566, /* "wef" */
 			.protocol_version = PROTOCOL_VERSION,
 			.max_msg_size = MESSAGE_MAX,
 			.max_order_raw_size = MESSAGE_MAX,
@@ -164,7 +165,7 @@ static void adapt(struct fi_info *info, const struct fi_info *hints)
 		int mode = hints->domain_attr->mr_mode;
 
 		info->domain_attr->threading = hints->domain_attr->threading ?: FI_THREAD_SAFE;
-		if (mode == FI_MR_BASIC || mode == FI_MR_SCALABLE)
+		if (mode == MR_MODE_BASIC || mode == MR_MODE_SCALABLE)
 			info->domain_attr->mr_mode = mode;
 	}
 	if ((info->tx_attr->op_flags & COMPLETION_LEVELS) == 0)
@@ -232,7 +233,7 @@ int info_get(uint32_t version, const char *node, const char *service, uint64_t f
 
 	/* Before 1.5 the mode was one of two values, not a set of demands. */
 	if (FI_VERSION_LT(version, FI_VERSION(1, 5)))
-		info->domain_attr->mr_mode = FI_MR_SCALABLE;
+		info->domain_attr->mr_mode = MR_MODE_SCALABLE;
 	adapt(info, hints);
 	*result = info;
 	return 0;

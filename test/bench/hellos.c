@@ -1,5 +1,6 @@
 /* How long the nodes of one simulated rail take to meet: bench_hellos [NODES [LOSS]]. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "test/support/fixture.h"

@@ -2,6 +2,7 @@
 #include "support/soak/soak.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "support/apart.h"
 #include "support/test.h"

@@ -1,4 +1,6 @@
 /* Frames on their way to a port. */
+#include <stdlib.h>
+
 #include <sanitizer/asan_interface.h>
 
 #include <rte_ip.h>

@@ -1,4 +1,6 @@
 /* DDP and RDMAP: both ends of a plain iWARP connection Write, Read, Send and invalidate. */
+#include <stdlib.h>
+
 #include "fuzz/harness/meddler.h"
 #include "fuzz/harness/mishap.h"
 #include "fuzz/harness/regions.h"

@@ -2,6 +2,8 @@
  * Ethernet, ARP, IPv4, ICMP, IGMP, UDP and hellos, while hosts meet. If the meddler lacks the key,
  * they must meet in spite of it.
  */
+#include <stdlib.h>
+
 #include <rte_icmp.h>
 #include <rte_ip.h>
 #include <rte_tcp.h>

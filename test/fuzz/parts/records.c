@@ -2,6 +2,8 @@
  * Multi-stream MPA: offers, records and chunks, while streams Send, Write, Read and close. A
  * meddler without the key may break a stream, but never get a wrong byte into it.
  */
+#include <stdlib.h>
+
 #include "fuzz/harness/meddler.h"
 #include "fuzz/harness/mishap.h"
 #include "fuzz/harness/regions.h"

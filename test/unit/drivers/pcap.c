@@ -1,4 +1,5 @@
 #include <pcap/pcap.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include <rte_ip.h>
