@@ -169,7 +169,8 @@ def appliance(booted):
 )
 def test_the_unit_receives_a_cast_with_the_least_rights(appliance, name, drop_in, capabilities):
     appliance.run("chown weft /dev/vfio/[0-9]*")
-    appliance.start(name, CASES[name][2], drop_in and f"cat /usr/local/share/weft/systemd/{drop_in}")
+    folder = "/usr/local/share/weft/systemd"
+    appliance.start(name, CASES[name][2], drop_in and f"cat {folder}/{drop_in}")
     status = appliance.status()
     assert set(status["Uid"]) == {appliance.run("id -u weft").strip()} != {"0"}
     assert int(status["CapEff"][0], 16) == int(status["CapBnd"][0], 16) == capabilities
