@@ -168,8 +168,9 @@ static bool on_answer(struct session *session, enum word word, struct reader bod
 		return true;
 	}
 	handle_explain(&session->handle,
-		       word == WORD_REJECT ? "the listener on port %u of %s rejected the stream"
-					   : "no program takes streams on port %u of %s",
+		       word == WORD_REJECT
+			       ? "the listener on port %u of %s rejected the stream"
+			       : "no program takes streams on port %u of %s, or too many wait",
 		       session->port, session->request->peer);
 	stream_close(session->stream);
 	end(session, -ECONNREFUSED);

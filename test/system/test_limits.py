@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
-from rig import wait_until
+from rig import BUILD, wait_until
 from rig.cluster import WEFT, WEFTD
 from test_tunnel import LOOPBACK, Tunnel, free_tcp_port
 
@@ -378,13 +378,31 @@ def test_the_metrics_page_serves_64_connections_and_makes_the_next_wait(cluster,
     assert late.recv(12) == b"HTTP/1.1 200"
 
 
+def allow_open_files(count):
+    _, allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if allowed < count:
+        pytest.skip("needs more open files than are allowed")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, allowed))
+
+
+QUICK = "memory", "registrations", "private_data", "members"
+SLOW = "programs", "waiting_requests", "message"
+
+
+@pytest.mark.parametrize("what", [*QUICK, *(pytest.param(w, marks=pytest.mark.slow) for w in SLOW)])
+def test_a_limit_of_libweft_is_reached_and_then_refused(cluster, what):
+    allow_open_files(5000)
+    (node,) = cluster.start(1, wrapper=capped(1024 * MIB))
+    cost = cost_of([BUILD / "test/program_limits", what, node.socket], cluster.folder, 512 * MIB)
+    print(cost, node.cpu_seconds(), node.peak_resident_bytes())
+    assert cost.status == 0
+    assert "[  PASSED  ] 1 test" in cost.said
+
+
 @pytest.mark.slow
 def test_a_tunnel_carries_10000_connections_and_resets_the_next(cluster, cleanup):
     most = 10000
-    _, allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if allowed < most + 1000:
-        pytest.skip("needs more open files than are allowed")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, allowed))
+    allow_open_files(most + 1000)
     tunnel = Tunnel(cluster, cleanup)
     for node in cluster:
         subprocess.run([*capped(1024 * MIB), f"--pid={node.pid}"], check=True)
