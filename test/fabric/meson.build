@@ -4,7 +4,7 @@ conformance = executable('fabric_conformance',
     'side.c', 'waits.c'),
   include_directories: '..', dependencies: [core, cmocka, libfabric, libweft])
 test('fabric_conformance', conformance, args: meson.project_build_root(), depends: provider,
-  suite: 'lab', timeout: 300)
+  suite: ['lab', 'daemons'], timeout: 300)
 
 executable('mpi_program', 'mpi_program.c',
   dependencies: dependency('ompi-c', include_type: 'system', required: false, disabler: true))

@@ -3,6 +3,8 @@
 
 #include "side.h"
 
+#define ORDER_STRICT 0x1ff /* FI_ORDER_STRICT, a name that libfabric 2 warns of */
+
 static int ask(const char *node, const char *service, uint64_t flags, struct fi_info *hints,
 	       struct fi_info **info)
 {
@@ -32,7 +34,7 @@ static void hints_that_cannot_be_met_find_nothing(UNUSED void **state)
 	REFUSES(ep_attr->type, FI_EP_DGRAM);
 	REFUSES(ep_attr->rx_ctx_cnt, FI_SHARED_CONTEXT);
 	REFUSES(tx_attr->msg_order, FI_ORDER_WAR);
-	REFUSES(tx_attr->comp_order, FI_ORDER_STRICT);
+	REFUSES(tx_attr->comp_order, ORDER_STRICT);
 	REFUSES(tx_attr->op_flags, FI_COMMIT_COMPLETE);
 	REFUSES(tx_attr->inject_size, offer->tx_attr->inject_size + 1);
 	REFUSES(rx_attr->iov_limit, offer->rx_attr->iov_limit + 1);
@@ -93,7 +95,8 @@ static void what_is_not_offered_says_so(UNUSED void **state)
 	assert_int_equal(fi_av_open(side->domain, NULL, (void *)&object, NULL), -FI_ENOSYS);
 	assert_int_equal(fi_cntr_open(side->domain, NULL, (void *)&object, NULL), -FI_ENOSYS);
 	assert_int_equal(fi_srx_context(side->domain, NULL, (void *)&object, NULL), -FI_ENOSYS);
-	assert_int_equal(fi_wait_open(side->fabric, NULL, (void *)&object), -FI_ENOSYS);
+	assert_int_equal(side->fabric->ops->wait_open(side->fabric, NULL, (void *)&object),
+			 -FI_ENOSYS);
 	assert_int_equal(fi_cq_open(side->domain, &yielding, (void *)&object, NULL), -FI_ENOSYS);
 	assert_int_equal(fi_tsend(side->endpoint, "", 0, NULL, 0, 0, NULL), -FI_ENOSYS);
 	assert_int_equal(fi_atomicvalid(side->endpoint, FI_INT32, FI_SUM, &size), -FI_ENOSYS);

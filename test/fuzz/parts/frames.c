@@ -2,9 +2,9 @@
  * Ethernet, ARP, IPv4, ICMP, IGMP, UDP and hellos, while hosts meet. If the meddler lacks the key,
  * they must meet in spite of it.
  */
+#include <netinet/ip_icmp.h>
 #include <stdlib.h>
 
-#include <rte_icmp.h>
 #include <rte_ip.h>
 #include <rte_tcp.h>
 
@@ -52,7 +52,7 @@ static void send_ip(const struct fixture_host *to, uint8_t protocol, rte_be32_t 
 /* What routers and other hosts send, and weft never does. */
 static void send_foreign_frames(const struct fixture_host *to)
 {
-	static const uint8_t echo[16] = {RTE_IP_ICMP_ECHO_REQUEST};
+	static const uint8_t echo[16] = {ICMP_ECHO};
 	static const uint8_t version_2_query[8] = {0x11, 1};
 	static const uint8_t version_3_query[12] = {0x11, 1, 0, 0, 239, 192, 0, 1};
 	static const uint8_t version_2_report[8] = {0x16, 0, 0, 0, 239, 192, 0, 1};
