@@ -20,6 +20,7 @@
 /* A round tries the path if it carries this much, and is too short to hold an idle time. */
 #define TRIAL_PACKETS 4
 #define TRIAL_RTTS 4
+#define BACKLOG_MIN_BYTES (2 * TRAIN_BYTES) /* less may have stood behind others' traffic only */
 
 /*
  * A flow queues sqrt(this x its bytes per second): 25 KB at 1 Gbit/s. As that grows more slowly
@@ -251,7 +252,8 @@ struct congestion_stamp congestion_on_send(struct congestion *congestion, uint64
 {
 	struct round *round = &congestion->round;
 
-	struct congestion_stamp stamp = {.sent_ns = now_ns, .number = ++congestion->sends};
+	struct congestion_stamp stamp = {
+		.sent_ns = now_ns, .number = ++congestion->sends, .in_flight = in_flight + bytes};
 
 	round->most_in_flight = MAX(round->most_in_flight, in_flight + bytes);
 	if (congestion->dip.phase != DIP_NONE && in_flight <= congestion_window(congestion))
@@ -348,6 +350,25 @@ static void sample_rate(struct congestion *congestion, uint64_t now_ns)
 	congestion->peak_rate = MAX(congestion->peak_rate, congestion->rate);
 }
 
+/*
+ * Bursts escape the rounds: each begins with an empty queue and ends short of data, so window and
+ * rate would only rise. But a flight that has stood long behind the flow's own shows both.
+ */
+static void sample_backlog(struct congestion *congestion, const struct congestion_ack *ack)
+{
+	uint64_t bearable_ns = congestion->base_rtt_ns + STALL_MAX_NS;
+	double rate = (double)ack->stamp->in_flight / (double)ack->rtt_ns;
+
+	if (!congestion->round.app_limited || ack->stamp->in_flight < BACKLOG_MIN_BYTES ||
+	    ack->rtt_ns < bearable_ns)
+		return;
+	congestion->rate -= MAX(congestion->rate - rate, 0) / 4;
+	congestion->starting = false;
+	set_window(congestion, MIN(congestion->window, (uint64_t)(rate * (double)bearable_ns)));
+	if (ack->in_flight == 0)
+		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns;
+}
+
 static void steer_window(struct congestion *congestion)
 {
 	uint64_t rtt_ns = congestion->standing_rtt_ns;
@@ -442,6 +463,8 @@ void congestion_on_ack(struct congestion *congestion, uint64_t now_ns,
 		return;
 	consider_dip(congestion, now_ns, ack->rtt_ns);
 	sample_rtt(congestion, ack);
+	if (congestion->config.times_trains)
+		sample_backlog(congestion, ack);
 	if (congestion->starting)
 		start_up(congestion, ack);
 	if (ack->stamp->number >= round->first_send && now_ns - round->began_ns >= ROUND_MIN_NS)

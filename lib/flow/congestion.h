@@ -16,12 +16,14 @@ struct congestion_config {
 	size_t min_window;     /* bytes that may always be in flight */
 	uint64_t jitter_ns;    /* how late acknowledgements may be for reasons other than a queue */
 	uint64_t max_rate_bps; /* 0 for no limit */
+	bool times_trains; /* each RTT is that of one train, so it shows what stood ahead of it */
 };
 
 /* The state of the flow when a flight left. */
 struct congestion_stamp {
 	uint64_t sent_ns;
-	uint64_t number; /* counts the flow's sends, from 1 */
+	uint64_t number;    /* counts the flow's sends, from 1 */
+	uint64_t in_flight; /* with this flight */
 };
 
 struct congestion_ack {

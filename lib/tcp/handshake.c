@@ -87,6 +87,7 @@ static void start_congestion_control(struct tcp_connection *connection, uint64_t
 		.packet_size = sender->mss,
 		.min_window = MIN_WINDOW_SEGMENTS * sender->mss,
 		.jitter_ns = JITTER_NS,
+		.times_trains = true,
 	};
 
 	sender->congestion = congestion_new(&config, now_ns);

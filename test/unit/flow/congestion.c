@@ -119,6 +119,49 @@ static void a_rate_limit_is_met_though_timers_fire_late(void **state UNUSED)
 	assert_between(result.busy * 10, 0.99, 1.01);
 }
 
+/* One window of trains at once, through a shaper that lets the first `allowance` bytes pass. */
+static uint64_t send_burst(struct congestion *congestion, uint64_t start_ns, size_t allowance)
+{
+	enum {
+		TRAIN = 16000,
+		TRAINS_MAX = 128,
+		NS_PER_BYTE = 40
+	}; /* 200 Mbit/s */
+	size_t count = MIN(congestion_window(congestion) / TRAIN, TRAINS_MAX);
+	struct congestion_stamp stamps[TRAINS_MAX];
+	struct congestion_ack ack = {.delivered = TRAIN};
+
+	for (size_t i = 0; i < count; i++)
+		stamps[i] = congestion_on_send(congestion, start_ns, TRAIN, i * TRAIN);
+	for (size_t i = 0; i < count; i++) {
+		size_t through = (i + 1) * TRAIN;
+
+		ack.stamp = &stamps[i];
+		ack.in_flight = count * TRAIN - through;
+		ack.rtt_ns = 500 * US + (through - MIN(through, allowance)) * NS_PER_BYTE;
+		congestion_on_ack(congestion, start_ns + ack.rtt_ns, &ack);
+		congestion_on_app_limited(congestion, ack.in_flight);
+	}
+	return start_ns + ack.rtt_ns;
+}
+
+static void bursts_through_a_shaper_inflate_neither_rate_nor_window(void **state UNUSED)
+{
+	const struct congestion_config config = {
+		.packet_size = 1440, .min_window = 5760, .times_trains = true};
+	struct congestion *congestion = congestion_new(&config, 0);
+	uint64_t now_ns = 0;
+
+	while (congestion_window(congestion) < 2000000)
+		now_ns = send_burst(congestion, now_ns, SIZE_MAX);
+	assert_true(congestion_rate_bps(congestion) > 1e9);
+	send_burst(congestion, now_ns + 60 * MS, 128000);
+	assert_between(congestion_rate_bps(congestion) / 200e6, 0.9, 1.2);
+	assert_in_range(congestion_rtt_ns(congestion), 0, MS);
+	assert_in_range(congestion_window(congestion), 200000, 300000);
+	congestion_free(congestion);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +174,7 @@ int main(void)
 		cmocka_unit_test(the_queue_is_short_again_when_the_rival_has_gone),
 		cmocka_unit_test(sparse_and_late_acknowledgements_fill_the_link),
 		cmocka_unit_test(a_rate_limit_is_met_though_timers_fire_late),
+		cmocka_unit_test(bursts_through_a_shaper_inflate_neither_rate_nor_window),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
