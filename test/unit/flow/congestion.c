@@ -155,7 +155,7 @@ static void bursts_through_a_shaper_inflate_neither_rate_nor_window(void **state
 	while (congestion_window(congestion) < 2000000)
 		now_ns = send_burst(congestion, now_ns, SIZE_MAX);
 	assert_true(congestion_rate_bps(congestion) > 1e9);
-	send_burst(congestion, now_ns + 60 * MS, 128000);
+	send_burst(congestion, now_ns + MS, 128000); /* it ends before a dip is due */
 	assert_between(congestion_rate_bps(congestion) / 200e6, 0.9, 1.2);
 	assert_in_range(congestion_rtt_ns(congestion), 0, MS);
 	assert_in_range(congestion_window(congestion), 200000, 300000);
