@@ -14,6 +14,7 @@
 #include "flow/range_set.h"
 #include "library/weft.h"
 
+/* NOLINTBEGIN(misc-redundant-expression): that the sides are the same is the point */
 static_assert(WEFT_NAME_SIZE == NODE_NAME_SIZE && WEFT_PRIVATE_MAX == RING_PRIVATE_MAX &&
 		      WEFT_MESSAGE_MAX == RING_MESSAGE_MAX && WEFT_MEMORY_MAX == RING_MEMORY_MAX &&
 		      WEFT_HANDLES_MAX == RING_HANDLES && WEFT_MEMBERS_MAX == RING_MEMBERS_MAX &&
@@ -21,6 +22,7 @@ static_assert(WEFT_NAME_SIZE == NODE_NAME_SIZE && WEFT_PRIVATE_MAX == RING_PRIVA
 		      WEFT_OPERATIONS_MAX + 2 * RING_HANDLES == RING_OPERATIONS_MAX &&
 		      WEFT_MAY_READ == RING_MAY_READ && WEFT_MAY_WRITE == RING_MAY_WRITE,
 	      "weft.h stands alone, and repeats these");
+/* NOLINTEND(misc-redundant-expression) */
 
 /* A node that neither answers nor closes its socket for this long counts as stopped. */
 #define NODE_SILENCE_MS 30000

@@ -261,6 +261,43 @@ static void a_dead_node_fails_all_that_is_under_way(void **state UNUSED)
 	scene_free(&scene);
 }
 
+static struct ring_user *join_and_reduce(struct lab *lab, unsigned int rank)
+{
+	struct ring_user *user = ring_user_new(&lab->members[rank / 2], rank % 2, BUFFER_BYTES);
+
+	user->host.area->roll = (struct ring_roll){"four", {"n1", "n1", "n2", "n2"}};
+	SUBMIT(user, .kind = RING_JOIN, .length = 4, .key = rank);
+	expect(user, 0);
+	SUBMIT(user, .kind = RING_COLLECT, .collective = RING_ALLREDUCE, .length = BUFFER_BYTES / 2,
+	       .far_offset = BUFFER_BYTES / 2);
+	return user;
+}
+
+/* Of each node's two members, one is not on the group's lcore. The victim's memory is freed. */
+static void a_member_that_ends_in_mid_operation_is_named_to_the_others(void **state UNUSED)
+{
+	for (unsigned int victim = 0; victim < 2; victim++) {
+		struct scene scene = scene_new("switch:2", 1, 0);
+		struct ring_user *users[4];
+
+		for (unsigned int rank = 0; rank < 4; rank++)
+			users[rank] = join_and_reduce(scene.typed->lab, rank);
+		lab_run(scene.typed->lab, 2 * MILLISECOND_NS);
+		ring_user_free(users[victim]);
+		for (unsigned int rank = 0; rank < 4; rank++) {
+			if (rank == victim)
+				continue;
+			expect(users[rank], -ECONNRESET);
+			assert_non_null(strstr(users[rank]->host.area->notes[0].cause,
+					       "the program test (1) on n1 has ended"));
+		}
+		for (unsigned int rank = 0; rank < 4; rank++)
+			if (rank != victim)
+				ring_user_free(users[rank]);
+		scene_free(&scene);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -271,6 +308,7 @@ int main(void)
 		cmocka_unit_test(registrations_stop_at_their_limit),
 		cmocka_unit_test(a_send_does_not_wait_for_a_peer_whose_close_is_held_up),
 		cmocka_unit_test(a_dead_node_fails_all_that_is_under_way),
+		cmocka_unit_test(a_member_that_ends_in_mid_operation_is_named_to_the_others),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
