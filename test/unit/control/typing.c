@@ -142,7 +142,7 @@ static void bad_usage_names_the_cause_and_the_way_out(void **state UNUSED)
 		{"csat f", "did you mean \"cast\"?"},
 		{"nodes", "did you mean \"show nodes\"?"},
 		{"show prots", "did you mean \"show ports\"?"},
-		{"perf", "send, write, read or ping"},
+		{"perf", "send, write, read, ping, broadcast"},
 		{"cast f --dryrun", "did you mean --dry-run?"},
 		{"cast f -to n2", "did you mean --to?"},
 		{"cast", "PATH is missing"},
