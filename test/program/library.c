@@ -518,7 +518,7 @@ static void death_of_a_daemon_is_named_at_both_ends(void **state)
 	assert_int_equal(weft_arm(pair->far), -ENOTCONN);
 	assert_null(weft_listen(pair->far, 0, NULL));
 	assert_null(weft_attach(sockets[1], 0));
-	assert_says(weft_error(), "no weftd listens");
+	assert_int_equal(errno, ECONNREFUSED);
 	assert_says(expect(pair->near, WEFT_ENDED, -ECONNRESET).cause, "n2 ");
 }
 
