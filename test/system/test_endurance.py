@@ -230,10 +230,11 @@ def serve_echoes(server, threads):
 
 def measure(node):
     status = Path(f"/proc/{node.pid}/status").read_text()
+    threads = len(os.listdir(f"/proc/{node.pid}/task"))
     return {
         "memory": int(re.findall(r"RssAnon:\s*(\d+) kB", status)[0]) << 10,
-        "descriptors": len(os.listdir(f"/proc/{node.pid}/fd")),
-        "threads": len(os.listdir(f"/proc/{node.pid}/task")),
+        "descriptors": len(os.listdir(f"/proc/{node.pid}/fd")) - threads,  # each has one to wake it
+        "threads": threads,
         "buffers": sum(pool["in_use"] for pool in node.json("show", "pools")["pools"]),
     }
 
