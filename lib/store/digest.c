@@ -58,7 +58,7 @@ uint64_t piece_length(uint64_t file_size, uint64_t piece)
 void hasher_begin(struct hasher *hasher, uint64_t file_size)
 {
 	if (hasher->state == NULL && (hasher->state = XXH3_createState()) == NULL)
-		abort();
+		memory_exhausted();
 	hasher->file_size = file_size;
 	RESERVE(hasher->pieces, hasher->capacity, piece_count(file_size));
 }
