@@ -17,7 +17,7 @@ struct udp_headers {
 	struct ethernet_header ethernet;
 	struct rte_ipv4_hdr ip;
 	struct rte_udp_hdr udp;
-} PACKED;
+} PACKED __rte_aligned(2);
 
 struct rte_mbuf *output_buffer(struct net *net, size_t room)
 {
