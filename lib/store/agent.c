@@ -80,12 +80,37 @@ static void end_parcel(struct agent *agent)
 	agent->receiver = NULL;
 }
 
-static bool begin_parcel(struct agent *agent, struct reader *question)
+static unsigned int count_missing(const char *folder)
+{
+	char *copy = string_copy(folder);
+	unsigned int count = 0;
+
+	for (char *path = copy;
+	     access(path, F_OK) != 0 && errno == ENOENT && name_is_allowed(basename(path));
+	     path = dirname(path))
+		count++;
+	free(copy);
+	return count;
+}
+
+static bool make_folder(struct agent *agent, const char *folder, struct error *error)
+{
+	unsigned int missing = count_missing(folder);
+
+	agent->made_folders = MAX(agent->made_folders, missing);
+	return make_folders(folder, PERMISSIONS) ||
+	       error_errno(error, "cannot create \"%s\"", folder);
+}
+
+static bool begin_parcel(struct agent *agent, struct reader *question, struct error *error)
 {
 	struct parcel_size size;
 
 	read_bytes(question, &size, sizeof(size));
 	end_parcel(agent);
+	/* Another pull that made the folder may have failed, and removed it. */
+	if (!make_folder(agent, agent->folder_path, error))
+		return false;
 	agent->receiver = inbox_receive(&agent->folder, size, &agent->cancelled);
 	return true;
 }
@@ -109,7 +134,7 @@ static bool answer(struct agent *agent, const struct letter *letter, struct lett
 	if (letter->kind == LETTER_LEND && sends)
 		return lend(agent, &question, reply, error);
 	if (letter->kind == LETTER_BEGIN && !sends)
-		return begin_parcel(agent, &question);
+		return begin_parcel(agent, &question, error);
 	if (letter->kind == LETTER_WRITE && agent->receiver != NULL)
 		return agent->receiver->write(agent->receiver, question.data, question.left, error);
 	if (letter->kind == LETTER_FINISH && agent->receiver != NULL)
@@ -236,19 +261,6 @@ struct agent *agent_send(const struct selection *selection, struct log *log, str
 	return start(agent, take_selection(agent, selection, log, error), error);
 }
 
-static unsigned int count_missing(const char *folder)
-{
-	char *copy = string_copy(folder);
-	unsigned int count = 0;
-
-	for (char *path = copy;
-	     access(path, F_OK) != 0 && errno == ENOENT && name_is_allowed(basename(path));
-	     path = dirname(path))
-		count++;
-	free(copy);
-	return count;
-}
-
 static bool take_folder(struct agent *agent, const char *remote_path, const char *folder,
 			struct error *error)
 {
@@ -259,9 +271,8 @@ static bool take_folder(struct agent *agent, const char *remote_path, const char
 	if (clean[0] == '\0')
 		return error_set(error, "name a file or folder in the node's inbox");
 	agent->pulled_name = string_copy(path_last_name(clean));
-	agent->made_folders = count_missing(folder);
-	if (!make_folders(folder, PERMISSIONS))
-		return error_errno(error, "cannot create \"%s\"", folder);
+	if (!make_folder(agent, folder, error))
+		return false;
 	agent->folder_path = realpath(folder, NULL);
 	agent->folder = (struct inbox){
 		.path = agent->folder_path,

@@ -234,6 +234,24 @@ static void a_pull_lands_in_the_users_folder(void **state)
 	      "]");
 }
 
+static void give_up(void *agent)
+{
+	agent_free(agent);
+}
+
+static void a_pull_outlasts_another_that_made_its_folder_and_gave_up(void **state)
+{
+	struct scene *scene = begin(state);
+	struct error error;
+	struct timer timer;
+
+	shell("fill n2/f 100000");
+	timer_init(&timer, &scene->typed->lab->timers, give_up, agent_receive("g", "here", &error));
+	timer_set_after(&timer, MICROSECOND_NS);
+	run(scene, EXIT_WORKED, "copy n2:f here --json");
+	shell("cmp n2/f here/f");
+}
+
 static void a_pull_that_cannot_be_served_says_why(void **state)
 {
 	struct scene *scene = begin(state);
@@ -277,6 +295,7 @@ int main(void)
 		TEST(a_receiver_that_restarts_joins_again_and_keeps_what_it_had),
 		TEST(a_killed_sender_leaves_old_files_and_a_rerun_resumes),
 		TEST(a_pull_lands_in_the_users_folder),
+		TEST(a_pull_outlasts_another_that_made_its_folder_and_gave_up),
 		TEST(a_pull_that_cannot_be_served_says_why),
 		TEST(the_result_says_what_set_the_pace),
 	};
