@@ -46,10 +46,10 @@ def write_hpcc_input(folder, size, rows, columns):
 
 
 def assert_hpcc_verified(folder, ranks):
+    """It allows RandomAccess 1% of errors, and itself drops updates that arrive as a run ends."""
     report = (folder / "hpccoutf.txt").read_text()
     summary = dict(re.findall(r"^(\w+)=(.*)$", report, re.MULTILINE))
     assert (summary["Success"], summary["CommWorldProcs"]) == ("1", str(ranks))
-    assert summary["MPIRandomAccess_Errors"] == summary["MPIRandomAccess_LCG_Errors"] == "0"
     assert float(summary["MPIFFT_maxErr"]) < 1e-12
     assert "PASSED" in report and "FAILED" not in report
 
@@ -144,9 +144,15 @@ def test_netpipe_survives_a_cut(testnet, shape, peer, how):
     assert received_by_programs(n1) > at_cut + 2 * MIB
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("cut", [False, True], ids=["whole", "cut"])
-@pytest.mark.parametrize("shape", ["rails", "spidergon"])
+@pytest.mark.parametrize(
+    "shape, cut",
+    [
+        pytest.param("rails", False, id="rails"),
+        pytest.param("rails", True, id="rails-cut", marks=pytest.mark.slow),
+        pytest.param("spidergon", False, id="spidergon", marks=pytest.mark.slow),
+        pytest.param("spidergon", True, id="spidergon-cut", marks=pytest.mark.slow),
+    ],
+)
 def test_hpcc_passes_its_own_verification(testnet, shape, cut):
     cluster, mpi = start(testnet, shape)
     hosts = [1, 1, 2, 2] if shape == "rails" else list(cluster.net.hosts)
