@@ -23,7 +23,7 @@
 #define LOOKUP_MEMORY 4096	     /* for an attachment that only asks for names */
 
 static const struct fi_info offer = {
-	.caps = TRANSMIT_CAPS | RECEIVE_CAPS | DOMAIN_CAPS,
+	.caps = FI_MSG | MESSAGE_MODIFIERS | FI_RMA | RMA_MODIFIERS | DOMAIN_CAPS,
 	.addr_format = FI_SOCKADDR_IN6,
 	.tx_attr =
 		&(struct fi_tx_attr){
