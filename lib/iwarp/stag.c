@@ -25,12 +25,21 @@ static struct stag_region *find(const struct stag_table *table, uint32_t stag)
 	return region;
 }
 
+static uint32_t draw(struct stag_table *table)
+{
+	if (table->drawn_count == 0) {
+		random_fill(table->random, table->drawn, sizeof(table->drawn));
+		table->drawn_count = ARRAY_SIZE(table->drawn);
+	}
+	return table->drawn[--table->drawn_count];
+}
+
 uint32_t stag_register(struct stag_table *table, void *memory, size_t length, unsigned int rights)
 {
 	struct stag_region *region = NEW(struct stag_region);
 
 	while (region->stag == 0 || find(table, region->stag) != NULL)
-		region->stag = (uint32_t)random_u64(table->random);
+		region->stag = draw(table);
 	region->rights = rights;
 	region->memory = memory;
 	region->length = length;

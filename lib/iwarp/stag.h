@@ -17,6 +17,8 @@ struct stag_region;
 struct stag_table {
 	struct random *random;
 	struct stag_region *regions;
+	uint32_t drawn[8]; /* ahead of need, or a small Read would be mostly a system call */
+	unsigned int drawn_count;
 };
 
 /* Returns an STag that is hard to guess and never 0. Tagged offsets count from `memory`. */
