@@ -83,6 +83,26 @@ void input_resume(struct stream *stream)
 	}
 }
 
+static bool is_whole_send(const struct arrival *arrival)
+{
+	const struct ddp_segment *segment = &arrival->segment;
+
+	return arrival->type == CHUNK_SEGMENT && segment->opcode == RDMAP_SEND &&
+	       segment->offset == 0 && segment->last;
+}
+
+/* A Send in one segment needs no assembling, so its bytes wait behind the copy. */
+static struct arrival *keep(const struct arrival *arrival)
+{
+	size_t length = is_whole_send(arrival) ? arrival->segment.length : 0;
+	struct arrival *kept = memory_raw(sizeof(*kept) + length);
+
+	*kept = *arrival;
+	if (is_whole_send(arrival))
+		kept->segment.payload = memcpy(kept + 1, arrival->segment.payload, length);
+	return kept;
+}
+
 static bool hold(struct stream *stream, uint32_t sequence, struct arrival *arrival)
 {
 	if (sequence - stream->early.next > EARLY_MAX)
@@ -92,7 +112,8 @@ static bool hold(struct stream *stream, uint32_t sequence, struct arrival *arriv
 		stream->limit = UINT64_MAX;
 		output_schedule(stream);
 	}
-	if (arrival->type == CHUNK_SEGMENT && stream->state != STREAM_CLOSING) {
+	if (arrival->type == CHUNK_SEGMENT && !is_whole_send(arrival) &&
+	    stream->state != STREAM_CLOSING) {
 		enum iwarp_fault fault = rdmap_place(&stream->rdmap, &arrival->segment);
 
 		if (fault != IWARP_OK) {
@@ -101,7 +122,7 @@ static bool hold(struct stream *stream, uint32_t sequence, struct arrival *arriv
 		}
 	}
 
-	struct arrival *held = memory_copy(arrival, sizeof(*arrival));
+	struct arrival *held = keep(arrival);
 
 	if (!reorder_put(&stream->early, sequence, held)) {
 		free(held);
