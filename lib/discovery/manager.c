@@ -80,6 +80,18 @@ bool manager_on_report(struct manager *manager, struct routed *report)
 	return true;
 }
 
+/*
+ * Whether another probe would fare differently. If a way has ended at a node of which nothing new
+ * is known, our record of it is wrong, and probes sent at once would chase each other for ever.
+ */
+static bool is_progress(const struct manager *manager, uint64_t sender, uint64_t target,
+			uint64_t asked)
+{
+	const struct node_record *record = record_set_find(&manager->records, sender);
+
+	return record != NULL && (sender == target || known_of(record)->learned > asked);
+}
+
 /* The first record is its sender's: the target, or the node where the probe's way ended. */
 bool manager_on_answer(struct manager *manager, struct routed *answer)
 {
@@ -91,9 +103,10 @@ bool manager_on_answer(struct manager *manager, struct routed *answer)
 		return false;
 	manager->stamp++;
 	learn(manager, record, manager->stamp, MIN(asked, manager->stamp));
+	if (is_progress(manager, record_incarnation(record), target, asked))
+		probes_answered(manager, target);
 	while (answer->body.left > 0 && (record = record_read(&answer->body)) != NULL)
 		learn(manager, record, STAMP_OF_MAPS, 0);
-	probes_answered(manager, target);
 	explore_soon(manager);
 	return reader_done(&answer->body);
 }
