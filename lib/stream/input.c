@@ -182,7 +182,7 @@ static void on_reset(struct stream *stream, const struct reader *body)
 	char cause[STREAM_CAUSE_MAX + 1];
 
 	snprintf(cause, sizeof(cause), "%.*s", (int)body->left, (const char *)body->data);
-	stream_end(stream, cause);
+	stream_end(stream, cause[0] != '\0' ? cause : "the peer gave no cause");
 }
 
 static struct stream *announce_stream(struct association *association, uint32_t id)
