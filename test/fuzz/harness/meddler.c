@@ -9,6 +9,7 @@
 #define HEADERS_SIZE 128 /* most edits land this near the start, where the fields are */
 #define ANYWHERE 0xc000	 /* the offsets that don't */
 #define SEED_EDITS 4
+#define STORM_MESSAGES 5000
 
 struct remembered {
 	const void *channel;
@@ -21,6 +22,7 @@ static const struct edit *edits;
 static size_t edit_count;
 static struct remembered history[UINT8_MAX + 1];
 static unsigned int seen;
+static bool tracing;
 
 uint8_t meddler_open(struct reader input)
 {
@@ -28,6 +30,7 @@ uint8_t meddler_open(struct reader input)
 	edits = (const struct edit *)input.data;
 	edit_count = MIN(input.left / sizeof(*edits), EDITS_MAX);
 	seen = 0;
+	tracing = getenv("WEFT_LOG") != NULL;
 	return meddler.variant;
 }
 
@@ -41,8 +44,8 @@ void meddler_start(unsigned int span, void (*mishap)(void *context, uint32_t val
 
 void meddler_stop(void)
 {
-	if (getenv("WEFT_LOG") != NULL)
-		print_message("variant %u: %u messages\n", meddler.variant, seen);
+	if (tracing)
+		print_error("variant %u: %u messages\n", meddler.variant, seen);
 	assert_true(seen > 0);
 	for (unsigned int i = 0; i < MIN(seen, meddler.span); i++)
 		free(history[i].bytes.data);
@@ -89,7 +92,8 @@ static uint64_t edit_field(enum edit_action action, uint64_t field, size_t bits,
 	case EDIT_SET:
 		return value >> (value % 32); /* so that small numbers are as likely as large */
 	case EDIT_ADD:
-		return field + (uint64_t)((int8_t)value * (INT64_C(1) << (value >> 29) * 2));
+		return field + (uint64_t)(value >> 31 ? (int16_t)value >> (value >> 16) % 8
+						      : (int8_t)value % 4);
 	case EDIT_EXTREME:
 		return (value & 1 ? half : 0) + (value >> 1) % 4 - 2;
 	default:
@@ -131,10 +135,21 @@ static void alter(struct writer *message, enum edit_action action, const struct 
 	meddler.altered = true;
 }
 
+static void trace(const char *verb, struct reader message)
+{
+	if (!tracing)
+		return;
+	print_error("%4u %-8s %5zu ", seen - 1, verb, message.left);
+	for (size_t i = 0; i < MIN(message.left, HEADERS_SIZE); i++)
+		print_error("%02x", message.data[i]);
+	print_error("\n");
+}
+
 static void deliver_copy(const struct writer *message, deliver_fn *deliver, void *context)
 {
 	uint8_t *exact = memory_copy(message->data, message->length);
 
+	trace("becomes", reader_of(exact, message->length));
 	deliver(context, exact, message->length);
 	free(exact);
 }
@@ -151,6 +166,9 @@ bool meddle(const void *channel, struct reader original, deliver_fn *deliver, vo
 
 	unsigned int number = seen++;
 
+	trace("is", original);
+	if (number == STORM_MESSAGES)
+		fail_msg("the nodes answer each other without end");
 	if (number >= meddler.span)
 		return false;
 	history[number] = (struct remembered){channel, copy_of(original)};

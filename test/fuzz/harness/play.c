@@ -121,6 +121,8 @@ void play_run(const struct play *plays, size_t count, struct reader input)
 	}
 	if (!play->from_start)
 		raise_curtain();
+	if (play->act != NULL)
+		play->act(typed->lab);
 	if (typed_lab_run(typed, play->commands) != EXIT_WORKED && !meddler.disturbed)
 		fail_msg("\"%s\" failed:\n%s%s", play->commands, typed->out, typed->err);
 	assert_null(strchr(typed->out, '\033'));
@@ -128,7 +130,5 @@ void play_run(const struct play *plays, size_t count, struct reader input)
 	meddler_stop();
 	timer_cancel(&hand.curtain);
 	timer_cancel(&hand.mishap);
-	if (play->check != NULL)
-		play->check(typed);
 	typed_lab_free(typed);
 }

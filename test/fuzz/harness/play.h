@@ -19,7 +19,7 @@ struct play {
 	unsigned int datagrams; /* likewise, of their kinds */
 	bool from_start;	/* the meddler is there while the nodes first meet */
 	bool has_files;
-	void (*check)(struct typed_lab *typed); /* optional; when the commands have ended */
+	void (*act)(struct lab *lab); /* optional; before the commands */
 };
 
 /* The variant picks one. */
