@@ -171,6 +171,13 @@ static void member_free(struct cast *cast)
 	free(member);
 }
 
+bool member_has_terms(const struct cast *cast, const struct terms *terms)
+{
+	return cast->role->free == member_free && cast->terms.length == terms->length &&
+	       cast->terms.block_size == terms->block_size &&
+	       cast->terms.lane_count == terms->lane_count;
+}
+
 struct member *member_new(struct casts *casts, const struct terms *terms)
 {
 	static const struct cast_role role = {.work = work,

@@ -36,6 +36,8 @@ static inline struct member *member_of(const struct cast *cast)
 	return CONTAINER_OF(cast, struct member, cast);
 }
 
+/* False too if this node is the cast's sender. */
+bool member_has_terms(const struct cast *cast, const struct terms *terms);
 /* Copies the terms. */
 struct member *member_new(struct casts *casts, const struct terms *terms);
 /* Gives it a parent and a subtree, in place of any others. Copies the shape. */

@@ -30,6 +30,8 @@ static const char *place_offer(struct uplink *uplink, struct terms *terms, struc
 		return casts->stopped;
 	if (casts_have_ended(casts, terms->id) || (cast != NULL && cast->ending))
 		return "it has left the cast";
+	if (cast != NULL && !member_has_terms(cast, terms))
+		return "it has another cast of that number";
 	if (cast != NULL && cast->shape.generation >= shape->generation)
 		return "it has a newer parent";
 
