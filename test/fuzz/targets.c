@@ -1,8 +1,8 @@
 #include "fuzz/harness/target.h"
 
-extern const struct part cast_part, control_part, ddp_part, discovery_part, frames_part,
-	manifest_part, mpa_part, pipeline_part, records_part, routes_part, tcp_part, topology_part,
-	transfer_part;
+extern const struct part cast_part, collective_part, rings_part, control_part, ddp_part,
+	discovery_part, frames_part, manifest_part, mpa_part, pipeline_part, records_part,
+	routes_part, tcp_part, topology_part, transfer_part;
 
 /* scripts/fuzz reads the names from here. */
 const struct target targets[] = {
@@ -15,6 +15,7 @@ const struct target targets[] = {
 	{"routes", {&routes_part}},
 	{"manifests", {&manifest_part, &transfer_part}},
 	{"control", {&control_part}},
+	{"rings", {&rings_part, &collective_part}},
 	{"files", {&topology_part, &pipeline_part}},
 	{NULL, {NULL}},
 };
