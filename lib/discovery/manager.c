@@ -49,7 +49,10 @@ static void learn(struct manager *manager, const struct node_record *record, uin
 	const struct node_record *old =
 		record_set_find(&manager->records, record_incarnation(record));
 
-	if (old != NULL && record_sequence(record) <= record_sequence(old)) {
+	/* Whatever others say of us, our own record wins, or no map of ours would satisfy us. */
+	if (old != NULL && (record == manager->discovery->record
+				    ? record_sequence(record) == record_sequence(old)
+				    : record_sequence(record) <= record_sequence(old))) {
 		known_of(old)->fresh = MAX(known_of(old)->fresh, fresh);
 		return;
 	}
