@@ -6,8 +6,8 @@
 #define MISHAP_NS_MAX (2 * SECOND_NS)
 
 /*
- * A port falls silent, loses its carrier or gets a long delay, for a time that the value gives:
- * from a microsecond to MISHAP_NS_MAX. So the timers behind it run, in every order.
+ * A port falls silent, loses its carrier or gets a long delay or a small MTU, for a time that the
+ * value gives: from a microsecond to MISHAP_NS_MAX. So the timers behind it run, in every order.
  */
 void mishap_befall(void *fixture, uint32_t value);
 /* Ends those that still last. Call it before the fixture is freed. */

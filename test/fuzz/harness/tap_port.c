@@ -140,10 +140,25 @@ void tap_port(struct port *port, enum frame_part part, unsigned int kinds)
 	wire_tap(port, WIRE_RECEIVED, on_frame, port);
 }
 
-void tap_inject(struct port *port, const void *frame, size_t length)
+void tap_inject_ip(struct port *port, rte_be32_t source, uint8_t protocol, rte_be32_t destination,
+		   struct reader payload)
 {
-	struct passage passage = {port, frame, length, 0};
+	const struct rte_ether_hdr ethernet = {port->mac, {{2}}, RTE_BE16(RTE_ETHER_TYPE_IPV4)};
+	const struct rte_ipv4_hdr ip = {
+		.version_ihl = RTE_IPV4_VHL_DEF,
+		.total_length = rte_cpu_to_be_16(sizeof(ip) + payload.left),
+		.time_to_live = 1,
+		.next_proto_id = protocol,
+		.src_addr = source,
+		.dst_addr = destination,
+	};
+	struct writer frame = {0};
 
-	if (on_frame(port, frame, length))
-		inject(&passage, frame, length);
+	write_bytes(&frame, &ethernet, sizeof(ethernet));
+	write_bytes(&frame, &ip, sizeof(ip));
+	write_bytes(&frame, payload.data, payload.left);
+	if (port->driver != &fencing_driver || on_frame(port, frame.data, frame.length))
+		inject(&(struct passage){port, frame.data, frame.length, 0}, frame.data,
+		       frame.length);
+	free(frame.data);
 }

@@ -1,6 +1,7 @@
 /* The places where the meddler is given messages. Each stays in force until taps_remove(). */
 #pragma once
 
+#include "base/bytes.h"
 #include "drivers/wire/wire.h"
 #include "net/datagram.h"
 
@@ -15,8 +16,9 @@ enum frame_part {
  * the wire's tap, or close the port, before taps_remove().
  */
 void tap_port(struct port *port, enum frame_part part, unsigned int kinds);
-/* Hands a frame to a port that is tapped, as if the wire had carried it. */
-void tap_inject(struct port *port, const void *frame, size_t length);
+/* Hands a packet to a port, by way of its tap if it has one. */
+void tap_inject_ip(struct port *port, rte_be32_t source, uint8_t protocol, rte_be32_t destination,
+		   struct reader payload);
 
 /* What is written to any TCP connection. */
 void tap_tcp_writes(void);

@@ -26,29 +26,6 @@ enum variant {
 	VARIANTS = 1 << 5,
 };
 
-static void send_ip(const struct fixture_host *to, uint8_t protocol, rte_be32_t destination,
-		    struct reader payload)
-{
-	const struct fixture_host *from = to->fixture->hosts + 1;
-	const struct rte_ether_hdr ethernet = {to->ports[0]->mac, from->ports[0]->mac,
-					       RTE_BE16(RTE_ETHER_TYPE_IPV4)};
-	const struct rte_ipv4_hdr ip = {
-		.version_ihl = RTE_IPV4_VHL_DEF,
-		.total_length = rte_cpu_to_be_16(sizeof(ip) + payload.left),
-		.time_to_live = 1,
-		.next_proto_id = protocol,
-		.src_addr = net_address(from->net, 0),
-		.dst_addr = destination,
-	};
-	struct writer frame = {0};
-
-	write_bytes(&frame, &ethernet, sizeof(ethernet));
-	write_bytes(&frame, &ip, sizeof(ip));
-	write_bytes(&frame, payload.data, payload.left);
-	tap_inject(to->ports[0], frame.data, frame.length);
-	free(frame.data);
-}
-
 /* What routers and other hosts send, and weft never does. */
 static void send_foreign_frames(const struct fixture_host *to)
 {
@@ -56,7 +33,10 @@ static void send_foreign_frames(const struct fixture_host *to)
 	static const uint8_t version_2_query[8] = {0x11, 1};
 	static const uint8_t version_3_query[12] = {0x11, 1, 0, 0, 239, 192, 0, 1};
 	static const uint8_t version_2_report[8] = {0x16, 0, 0, 0, 239, 192, 0, 1};
+	static const struct rte_tcp_hdr syn = {.data_off = sizeof(syn) << 2,
+					       .tcp_flags = RTE_TCP_SYN_FLAG};
 	rte_be32_t address = net_address(to->net, 0);
+	rte_be32_t from = net_address(to->fixture->hosts[1].net, 0);
 	const struct {
 		uint8_t icmp[8];
 		struct rte_ipv4_hdr ip;
@@ -67,11 +47,16 @@ static void send_foreign_frames(const struct fixture_host *to)
 		      .src_addr = address},
 		     {0}};
 
-	send_ip(to, IPPROTO_ICMP, address, reader_of(echo, sizeof(echo)));
-	send_ip(to, IPPROTO_ICMP, address, reader_of(&too_big, sizeof(too_big)));
-	send_ip(to, IPPROTO_IGMP, RTE_BE32(GROUP), reader_of(version_3_query, 12));
-	send_ip(to, IPPROTO_IGMP, RTE_BE32(ALL_HOSTS), reader_of(version_2_query, 8));
-	send_ip(to, IPPROTO_IGMP, RTE_BE32(GROUP), reader_of(version_2_report, 8));
+	tap_inject_ip(to->ports[0], from, IPPROTO_TCP, address, reader_of(&syn, sizeof(syn)));
+	tap_inject_ip(to->ports[0], from, IPPROTO_ICMP, address, reader_of(echo, sizeof(echo)));
+	tap_inject_ip(to->ports[0], from, IPPROTO_ICMP, address,
+		      reader_of(&too_big, sizeof(too_big)));
+	tap_inject_ip(to->ports[0], from, IPPROTO_IGMP, RTE_BE32(GROUP),
+		      reader_of(version_3_query, 12));
+	tap_inject_ip(to->ports[0], from, IPPROTO_IGMP, RTE_BE32(ALL_HOSTS),
+		      reader_of(version_2_query, 8));
+	tap_inject_ip(to->ports[0], from, IPPROTO_IGMP, RTE_BE32(GROUP),
+		      reader_of(version_2_report, 8));
 }
 
 static void run(struct reader input)

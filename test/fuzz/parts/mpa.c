@@ -1,11 +1,19 @@
-/* The bytes of an MPA connection, with start-up, markers and CRCs, that carries an rping. */
+/*
+ * The bytes of an MPA connection, with start-up, markers and CRCs, that carries an rping; or
+ * a capture of its frames, as `weft replay` lists it.
+ */
+#include <pcap/pcap.h>
+
 #include "fuzz/harness/meddler.h"
 #include "fuzz/harness/mishap.h"
 #include "fuzz/harness/taps.h"
 #include "fuzz/harness/unseal.h"
 #include "iwarp/rping.h"
+#include "replay/follow.h"
+#include "replay/listing.h"
 
 #define SPAN 16
+#define CAPTURE_SPAN 32
 #define TCP_PORT 7174
 #define ROUNDS 2
 #define PATIENCE_NS (200 * SECOND_NS)
@@ -14,7 +22,8 @@ enum variant {
 	CLIENT_MARKERS = 1 << 0,
 	SERVER_MARKERS = 1 << 1,
 	LONG_ROUNDS = 1 << 2,
-	START_UPS = 1 << 3, /* times an index into `start_ups` */
+	CAPTURED = 1 << 3,
+	START_UPS = 1 << 4, /* times an index into `start_ups` */
 };
 
 static const struct rping_options start_ups[] = {
@@ -35,6 +44,55 @@ static void on_done(void *context, const struct rping_result *result)
 	*done = true;
 }
 
+/* The format of pcap-savefile(5), in this machine's byte order. */
+static void capture_copy(void *file, const uint8_t *frame, size_t length)
+{
+	const uint32_t header[] = {0, 0, length, length};
+
+	write_bytes(file, header, sizeof(header));
+	write_bytes(file, frame, length);
+}
+
+static bool capture(void *file, const uint8_t *frame, size_t length)
+{
+	if (!meddle(NULL, reader_of(frame, length), capture_copy, file))
+		capture_copy(file, frame, length);
+	return true;
+}
+
+static void start_capture(struct fixture *fixture, struct writer *file)
+{
+	const struct pcap_file_header header = {.magic = 0xa1b2c3d4,
+						.version_major = PCAP_VERSION_MAJOR,
+						.version_minor = PCAP_VERSION_MINOR,
+						.snaplen = UINT16_MAX,
+						.linktype = DLT_EN10MB};
+
+	write_bytes(file, &header, sizeof(header));
+	for (size_t i = 0; i < 2; i++)
+		wire_tap(fixture->hosts[i].ports[0], WIRE_RECEIVED, capture, file);
+	meddler_start(CAPTURE_SPAN, mishap_befall, fixture);
+}
+
+static void list_capture(const struct writer *file)
+{
+	struct listing listing;
+	struct error error;
+	uint64_t connections;
+	char *text;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	listing_start(&listing, out, meddler.variant % (LISTING_JSON + 1));
+
+	bool ok = follow_capture(input_file(reader_of(file->data, file->length)), &listing.watcher,
+				 &connections, &error);
+
+	assert_true(meddler.disturbed || (ok && connections == 1 && listing.rows > 0));
+	assert_int_equal(fclose(out), 0);
+	free(text);
+}
+
 static void run(struct reader input)
 {
 	uint8_t variant = meddler_open(input);
@@ -45,6 +103,7 @@ static void run(struct reader input)
 	const struct rping_listen listen = {"echo", net_address(hosts[1].net, 0), TCP_PORT,
 					    variant & SERVER_MARKERS};
 	struct rping_server *server = rping_serve(hosts[1].net, tcps[1], &listen);
+	struct writer file = {0};
 	bool done = false;
 
 	options.address = listen.address;
@@ -53,8 +112,12 @@ static void run(struct reader input)
 	options.size = variant & LONG_ROUNDS ? 2000 : 100;
 	options.markers = variant & CLIENT_MARKERS;
 	unsealed = true;
-	tap_tcp_writes();
-	meddler_start(SPAN, mishap_befall, fixture);
+	if (variant & CAPTURED) {
+		start_capture(fixture, &file);
+	} else {
+		tap_tcp_writes();
+		meddler_start(SPAN, mishap_befall, fixture);
+	}
 	rping_start(hosts[0].net, tcps[0], &options, on_done, &done);
 	assert_true(FIXTURE_RUN_UNTIL(fixture, done, PATIENCE_NS));
 	fixture_run(fixture, MILLISECOND_NS);
@@ -64,6 +127,9 @@ static void run(struct reader input)
 	tcp_free(tcps[0]);
 	tcp_free(tcps[1]);
 	fixture_free(fixture);
+	if (variant & CAPTURED)
+		list_capture(&file);
+	free(file.data);
 }
 
 static void sow(struct seeds *seeds)

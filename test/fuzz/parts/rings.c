@@ -228,7 +228,7 @@ static void use_stream(struct lab *lab)
 static const struct play plays[] = {
 	{"switch:2", "show programs", ARRAY_SIZE(stream_steps), .act = submit_to_stream},
 	{"switch:2", "show programs", ARRAY_SIZE(group_steps), .act = submit_to_group},
-	{"switch:2", "show programs", 6, 1U << SERVICE_PROGRAM, .act = use_stream},
+	{"switch:2", "show programs", 4, 1U << SERVICE_PROGRAM, .act = use_stream},
 };
 
 static void run(struct reader input)

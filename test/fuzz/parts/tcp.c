@@ -6,8 +6,10 @@
 #include "fuzz/harness/mishap.h"
 #include "fuzz/harness/taps.h"
 #include "support/tcp_user.h"
+#include "tcp/connection.h"
 
 #define SPAN 48
+#define FLOOD 1000000
 #define TCP_PORT 7200
 #define PAUSE_NS (5 * MILLISECOND_NS)
 #define PATIENCE_NS (200 * SECOND_NS)
@@ -18,7 +20,8 @@ enum variant {
 	NO_OFFLOADS = 1 << 1,
 	ODD_SIZES = 1 << 2,
 	PAUSED = 1 << 3,
-	VARIANTS = 1 << 4,
+	FLOODED = 1 << 4, /* so that the listener answers with a cookie */
+	VARIANTS = 1 << 5,
 };
 
 static void run_to_end(struct fixture *fixture, const struct tcp_user users[2])
@@ -61,6 +64,7 @@ static void run(struct reader input)
 	const struct tcp_address to = {fixture_endpoint(&fixture->hosts[1], 0), TCP_PORT,
 				       .in_udp = variant & IN_UDP};
 
+	tcps[1]->half_open = variant & FLOODED ? FLOOD : 0;
 	meddler_start(SPAN, mishap_befall, fixture);
 	tcp_user_connect(&users[0], tcps[0], &to);
 	FIXTURE_RUN_UNTIL(fixture, users[1].connected, 10 * SECOND_NS);
