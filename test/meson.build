@@ -32,7 +32,7 @@ executable('replay_converse', 'replay/converse.c', dependencies: engine)
 subdir('fuzz')
 
 # These use libweft on real daemons, which the system tests and the benchmarks start.
-foreach name : ['library', 'limits', 'speed']
+foreach name : ['library', 'limits', 'speed', 'collective']
   executable('program_' + name, 'program' / name + '.c', include_directories: '.',
     dependencies: [libweft, cmocka])
 endforeach

@@ -3,6 +3,12 @@
 #include "base/memory.h"
 #include "collective/atlas.h"
 
+#define LEAD_PIECES 2	  /* that a flow keeps ahead for each hop that its data has left */
+#define COMPARED_FLOWS 32 /* of those that have waited longest */
+#define PACE_AHEAD_NS (200 * MICROSECOND_NS) /* a timer this late leaves no link idle */
+/* On a switch, an alltoall sends to the next few sites, so that none gets from all at once. */
+#define SITES_AT_ONCE 3
+
 struct piece_notice {
 	uint8_t type;
 	rte_be32_t flow;
@@ -112,8 +118,61 @@ void channel_carry(struct channel *channel, struct flow *flow)
 void channel_offer(struct flow *flow)
 {
 	if (!flow->queued)
-		STAILQ_INSERT_TAIL(&flow->channel->queue, flow, link);
+		TAILQ_INSERT_TAIL(&flow->channel->queue, flow, link);
 	flow->queued = true;
+}
+
+/* All flows advance together, but each keeps ahead of the hops that come after it. */
+static int64_t progress_of(const struct flow *flow, uint64_t piece)
+{
+	return (int64_t)flow->sent - (int64_t)(piece * LEAD_PIECES * flow->hops);
+}
+
+static struct flow *next_flow(struct channel *channel)
+{
+	uint64_t piece = channel->group->script->piece;
+	struct flow *best = TAILQ_FIRST(&channel->queue);
+	struct flow *flow = best;
+
+	for (int i = 1; i < COMPARED_FLOWS && (flow = TAILQ_NEXT(flow, link)) != NULL; i++)
+		if (progress_of(flow, piece) < progress_of(best, piece))
+			best = flow;
+	TAILQ_REMOVE(&channel->queue, best, link);
+	best->queued = false;
+	return best;
+}
+
+/* A switch's one link leads to all sites. */
+static uint64_t *pace_of(struct channel *channel)
+{
+	return channel->group->script->flat ? &channel->group->channels[0].idle_ns
+					    : &channel->idle_ns;
+}
+
+/*
+ * Data that waits in a port's queue holds up the acknowledgements for the other direction, and
+ * can't be overtaken by more urgent data. So it waits here until the link is about to be idle.
+ */
+static bool link_is_ready(struct channel *channel)
+{
+	struct group *group = channel->group;
+	uint64_t idle_ns = *pace_of(channel);
+
+	if (idle_ns <= loop_now_ns(group->collectives->loop) + PACE_AHEAD_NS)
+		return true;
+	timer_set_by(&group->work, idle_ns - PACE_AHEAD_NS);
+	return false;
+}
+
+static void occupy_link(struct channel *channel, uint32_t length)
+{
+	const struct group *group = channel->group;
+	uint64_t *idle_ns = pace_of(channel);
+
+	if (channel->rate_bps > 0)
+		*idle_ns = MAX(*idle_ns, loop_now_ns(group->collectives->loop)) +
+			   piece_wire_bytes(atlas_chart(group->atlas), length) * 8 * SECOND_NS /
+				   channel->rate_bps;
 }
 
 static void send_piece(struct channel *channel, struct flow *flow)
@@ -127,39 +186,58 @@ static void send_piece(struct channel *channel, struct flow *flow)
 	stream_write(channel->outlet, parcel->data + flow->sent, length, flow->stag, flow->sent);
 	stream_send(channel->outlet, &(struct iovec){&notice, sizeof(notice)}, 1);
 	channel->group->collectives->counters[COLLECTIVE_SENT_BYTES] += length;
+	occupy_link(channel, length);
 	channel->writes++;
 	script->unfinished++;
 	flow->sent += length;
 	if (flow->sent < parcel->ready)
 		channel_offer(flow);
 	if (flow->sent == parcel->length) {
-		channel->flows_open--;
+		if (--channel->flows_open == 0)
+			group_wake(channel->group);
 		script->unfinished--;
 	}
 }
 
-/* Turns give each flow its share of the link, so none takes longer than the busiest link does. */
-static void send_turns(void *context)
+static void send_pieces(void *context)
 {
 	struct channel *channel = context;
-	struct flow *flow;
 
-	while (channel->granted && channel->outlet != NULL &&
-	       (flow = STAILQ_FIRST(&channel->queue)) != NULL && stream_room(channel->outlet) > 0) {
-		STAILQ_REMOVE_HEAD(&channel->queue, link);
-		flow->queued = false;
-		send_piece(channel, flow);
-	}
+	while (channel->granted && channel->outlet != NULL && !TAILQ_EMPTY(&channel->queue) &&
+	       link_is_ready(channel) && stream_room(channel->outlet) > 0)
+		send_piece(channel, next_flow(channel));
 }
 
 void channels_send(struct group *group)
 {
-	for (uint32_t site = 0; site < group->lineup.site_count; site++)
-		send_turns(&group->channels[site]);
+	uint32_t count = group->lineup.site_count;
+	bool in_turn = group->script->flat && group->script->call->operation == PLAN_ALLTOALL;
+	uint32_t turns = in_turn ? SITES_AT_ONCE : count;
+
+	for (uint32_t step = 1; step < count && turns > 0; step++) {
+		struct channel *channel = &group->channels[(group->site + step) % count];
+
+		send_pieces(channel);
+		turns -= channel->flows_open > 0;
+	}
+}
+
+/* 0 if any port's rate is unknown. */
+static uint64_t fastest_port_bps(const struct map *map)
+{
+	const struct topology_ends *ends = &map->topology->nodes[map->self].ends;
+	uint64_t fastest_bps = 0;
+
+	for (size_t i = 0; i < ends->count; i++) {
+		if (map->topology->ends[ends->at[i]].rate_bps == 0)
+			return 0;
+		fastest_bps = MAX(fastest_bps, map->topology->ends[ends->at[i]].rate_bps);
+	}
+	return fastest_bps;
 }
 
 /* A detour would take links from other flows, so lines serve only in place of links that fail. */
-static void keep_to_links(const struct channel *channel)
+static void keep_to_links(struct channel *channel)
 {
 	const struct group *group = channel->group;
 	const struct neighbour *peer = neighbours_find(group->collectives->setup.neighbours,
@@ -168,8 +246,12 @@ static void keep_to_links(const struct channel *channel)
 
 	for (size_t i = 0; peer != NULL && i < peer->link_count; i++)
 		direct += !endpoint_is_routed(&peer->links[i].endpoint);
-	stream_limit_paths(channel->outlet, MAX(direct, chart_links(atlas_chart(group->atlas),
-								    group->site, channel->site)));
+
+	unsigned int links =
+		MAX(direct, chart_links(atlas_chart(group->atlas), group->site, channel->site));
+
+	stream_limit_paths(channel->outlet, links);
+	channel->rate_bps = links * fastest_port_bps(maps_current(group->collectives->setup.maps));
 }
 
 static void on_grant(void *context, const uint8_t *data, size_t length)
@@ -217,7 +299,7 @@ static void on_outlet_closed(void *context, const char *cause)
 bool channel_admit(struct collectives *collectives, struct stream *stream, struct reader *reader)
 {
 	static const struct stream_handlers handlers = {.message = on_grant,
-							.writable = send_turns,
+							.writable = send_pieces,
 							.closed = on_outlet_closed,
 							.completed = on_written};
 	struct group *group = collectives_find(collectives, read_u64(reader));
@@ -235,6 +317,7 @@ bool channel_admit(struct collectives *collectives, struct stream *stream, struc
 	channel->outlet = stream;
 	stream_adopt(stream, &handlers, channel);
 	stream_set_priority(stream, STREAM_BULK);
+	stream_set_two_way(stream);
 	return true;
 }
 
@@ -256,7 +339,7 @@ void channels_clear(struct group *group)
 		channel->term_count = channel->terms_open = 0;
 		channel->flow_count = channel->flows_open = 0;
 		channel->granted = false;
-		STAILQ_INIT(&channel->queue);
+		TAILQ_INIT(&channel->queue);
 	}
 }
 

@@ -10,6 +10,8 @@ struct channel {
 	struct group *group;
 	uint16_t site;
 	struct stream *inlet, *outlet; /* NULL until needed */
+	uint64_t rate_bps;	       /* the most that its links can carry; 0 if unknown */
+	uint64_t idle_ns;	       /* when they will have sent all that they were given */
 
 	/* The rest is for one round. */
 	struct term **terms;
@@ -19,7 +21,7 @@ struct channel {
 	size_t terms_open, flows_open;
 	size_t writes; /* that still use memory */
 	bool granted;
-	STAILQ_HEAD(, flow) queue; /* those with something ready, which take turns */
+	TAILQ_HEAD(, flow) queue; /* those with something ready */
 };
 
 void channels_init(struct group *group);

@@ -87,6 +87,8 @@ static void weigh(struct weaver *weaver, const struct branch *tree, const struct
 	bool down = operation != PLAN_REDUCE;
 	uint64_t load = load_of(weaver->request, tree) / tree->stripes;
 
+	if (weaver->pattern->grain == 0 || load < weaver->pattern->grain)
+		weaver->pattern->grain = load;
 	for (uint32_t site = 0; site < weaver->topology->node_count; site++) {
 		struct tree_hop hop = reach->hops[site];
 
@@ -101,21 +103,38 @@ static void weigh(struct weaver *weaver, const struct branch *tree, const struct
 	}
 }
 
+/* The most hops from each site to a leaf. */
+static void find_heights(const struct reach *reach, size_t count, uint16_t *heights)
+{
+	memset(heights, 0, count * sizeof(*heights));
+	for (uint32_t site = 0; site < count; site++)
+		for (uint32_t at = site;
+		     reach->parents[at] != NO_SITE && heights[reach->parents[at]] <= heights[at];
+		     at = reach->parents[at])
+			heights[reach->parents[at]] = heights[at] + 1;
+}
+
 static void add_tree(struct weaver *weaver, struct branch tree, const struct reach *reach)
 {
 	struct pattern *pattern = weaver->pattern;
 	uint32_t self = weaver->request->site;
+	uint16_t heights[GROUP_MEMBERS_MAX];
 
 	weigh(weaver, &tree, reach);
 	if (tree.origin != self && reach->parents[self] == NO_SITE)
 		return;
 	tree.parent = reach->parents[self];
+	find_heights(reach, weaver->topology->node_count, heights);
+	if (tree.parent != NO_SITE)
+		tree.sum_hops =
+			reach->depths[tree.parent] +
+			(weaver->request->operation == PLAN_ALLREDUCE ? heights[tree.origin] : 0);
 	tree.first_child = pattern->child_count;
 	for (uint32_t site = 0; site < weaver->topology->node_count; site++) {
 		if (reach->parents[site] != self)
 			continue;
 		RESERVE(pattern->children, pattern->child_capacity, pattern->child_count + 1);
-		pattern->children[pattern->child_count++] = site;
+		pattern->children[pattern->child_count++] = (struct onward){site, heights[site]};
 		tree.child_count++;
 	}
 	RESERVE(pattern->branches, pattern->branch_capacity, pattern->branch_count + 1);
@@ -247,6 +266,14 @@ static void find_busiest(struct weaver *weaver)
 	}
 }
 
+static bool is_flat(const struct topology *topology)
+{
+	for (size_t i = 0; i < topology->segment_count; i++)
+		if (topology->segments[i].node_count < topology->node_count)
+			return false;
+	return true;
+}
+
 bool patterns_make(const struct pattern_request *request, struct pattern patterns[PATTERN_KINDS],
 		   struct error *error)
 {
@@ -264,6 +291,7 @@ bool patterns_make(const struct pattern_request *request, struct pattern pattern
 	bool made = weave_planned(&weaver, error);
 
 	find_busiest(&weaver);
+	patterns[PATTERN_PLANNED].flat = patterns[PATTERN_STRIPED].flat = is_flat(topology);
 	weaver.pattern = &patterns[PATTERN_STRIPED];
 	weave_striped(&weaver);
 	find_busiest(&weaver);

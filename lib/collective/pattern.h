@@ -9,26 +9,35 @@
 /* The load of one block. Loads are integers, so that every machine makes the same choices. */
 #define PATTERN_BLOCK (UINT64_C(1) << 16)
 
+/* A site that data goes to next, and the most hops that it has left from there. */
+struct onward {
+	uint16_t site;
+	uint16_t hops;
+};
+
 /* One tree at this site. A sum flows against it. */
 struct branch {
 	uint16_t origin;
 	uint16_t target; /* NO_SITE if it is for all */
 	uint16_t stripe; /* which of `stripes` equal parts of the origin's data it carries */
 	uint16_t stripes;
-	uint16_t parent; /* NO_SITE at the origin */
+	uint16_t parent;   /* NO_SITE at the origin */
+	uint16_t sum_hops; /* that a sum has left from there, with its result's way back */
 	uint16_t child_count;
 	uint32_t first_child;
 };
 
 struct pattern {
 	struct branch *branches;
-	uint16_t *children;
+	struct onward *children;
 	size_t branch_count, child_count;
 	size_t branch_capacity, child_capacity;
 	/* These are of the whole, and the same at every site. */
 	uint64_t load;	  /* on the busiest directed link */
 	uint64_t counter; /* on that link's other direction */
+	uint64_t grain;	  /* the least load of one tree */
 	uint32_t depth;	  /* the most hops that any byte takes */
+	bool flat;	  /* every site is on every segment */
 };
 
 enum pattern_kind {
@@ -58,3 +67,5 @@ uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice);
 /* With headers and acknowledgements, but no delay. 0 if the chart has no rate. */
 uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
 			    uint64_t bytes);
+/* What one piece puts on a link, with acknowledgements for as much that comes the other way. */
+uint64_t piece_wire_bytes(const struct chart *chart, uint64_t length);

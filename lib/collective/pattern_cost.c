@@ -10,12 +10,12 @@
 #define FILL_SHARE 32  /* filling the pipeline should take at most one part in so many */
 #define HOP_BYTES 8192 /* take about as long as a hop's delay and wake-up */
 
-/* On the wire, for the prediction. */
-#define FRAME_OVERHEAD 38 /* Ethernet's header, checksum, preamble and gap */
-#define PACKET_HEADERS 52 /* IP, and TCP with timestamps */
-#define RECORD_HEADERS 55 /* MPA, the seal, the chunk and DDP */
-#define NOTICE_BYTES 68	  /* the record that announces a piece */
-#define PACKETS_PER_ACK 2
+/* On the wire, for the prediction and the pace. */
+#define FRAME_OVERHEAD 38  /* Ethernet's header, checksum, preamble and gap */
+#define PACKET_HEADERS 52  /* IP, and TCP with timestamps */
+#define RECORD_HEADERS 55  /* MPA, the seal, the chunk and DDP */
+#define NOTICE_BYTES 68	   /* the record that announces a piece */
+#define BYTES_PER_ACK 8000 /* one for each train, and one for the notice after it */
 
 static uint64_t bytes_of(uint64_t load, uint64_t block_bytes)
 {
@@ -31,7 +31,7 @@ uint64_t pattern_slice(const struct pattern *pattern, uint64_t left)
 
 uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice)
 {
-	uint64_t piece = bytes_of(pattern->load, slice) / FILL_SHARE / MAX(pattern->depth, 1);
+	uint64_t piece = bytes_of(pattern->grain, slice) / FILL_SHARE / MAX(pattern->depth, 1);
 
 	return CLAMP(piece, PIECE_MIN, PIECE_MAX) / PIECE_MIN * PIECE_MIN;
 }
@@ -40,8 +40,7 @@ uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice)
 static uint64_t tail_bytes(const struct pattern *pattern, uint64_t bytes)
 {
 	return (MAX(pattern->depth, 1) - 1) *
-	       MIN(pattern_piece(pattern, bytes),
-		   bytes_of(MIN(pattern->load, PATTERN_BLOCK), bytes));
+	       MIN(pattern_piece(pattern, bytes), bytes_of(pattern->grain, bytes));
 }
 
 static uint64_t cost_of(const struct pattern *pattern, uint64_t bytes)
@@ -60,18 +59,34 @@ enum pattern_kind patterns_choose(const struct pattern patterns[PATTERN_KINDS], 
 		       : PATTERN_PLANNED;
 }
 
+static uint64_t data_wire_bytes(const struct chart *chart, uint64_t length)
+{
+	uint64_t payload = length + howmany(length, PIECE_MIN) * RECORD_HEADERS + NOTICE_BYTES;
+
+	return payload +
+	       howmany(payload, chart->mtu - PACKET_HEADERS) * (PACKET_HEADERS + FRAME_OVERHEAD);
+}
+
+static uint64_t ack_wire_bytes(uint64_t length)
+{
+	return howmany(length, BYTES_PER_ACK) * (PACKET_HEADERS + FRAME_OVERHEAD);
+}
+
+uint64_t piece_wire_bytes(const struct chart *chart, uint64_t length)
+{
+	return data_wire_bytes(chart, length) + ack_wire_bytes(length);
+}
+
 uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
 			    uint64_t bytes)
 {
-	double framing = 1 + (double)RECORD_HEADERS / PIECE_MIN +
-			 NOTICE_BYTES / (double)pattern_piece(pattern, bytes);
-	double packets_per_byte = framing / (chart->mtu - PACKET_HEADERS);
-	double data = (double)(bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes)) *
-		      packets_per_byte * (chart->mtu + FRAME_OVERHEAD);
-	double acknowledgements = (double)bytes_of(pattern->counter, bytes) * packets_per_byte /
-				  PACKETS_PER_ACK * (PACKET_HEADERS + FRAME_OVERHEAD);
+	uint64_t piece = pattern_piece(pattern, bytes);
+	double pieces = (double)(bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes)) /
+			(double)piece;
+	double wire_bytes = pieces * (double)data_wire_bytes(chart, piece) +
+			    (double)ack_wire_bytes(bytes_of(pattern->counter, bytes));
 
-	return chart->rate_bps > 0 ? (uint64_t)((data + acknowledgements) * 8 * SECOND_NS /
-						(double)chart->rate_bps)
-				   : 0;
+	return chart->rate_bps > 0
+		       ? (uint64_t)(wire_bytes * 8 * SECOND_NS / (double)chart->rate_bps)
+		       : 0;
 }

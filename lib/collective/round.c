@@ -174,7 +174,7 @@ uint64_t collective_predict_ns(const struct group_member *member,
 		return 0;
 
 	/* A cast takes the same links as the trees would, but a switch makes its copies. */
-	const struct pattern cast = {.load = pattern->load, .depth = 1};
+	const struct pattern cast = {.load = pattern->load, .grain = pattern->grain, .depth = 1};
 
 	return pattern_predict_ns(multicast_suits(group, &normal) ? &cast : pattern,
 				  atlas_chart(group->atlas), normal.bytes);

@@ -22,6 +22,11 @@ struct address {
 	struct ranks takers; /* those of this site */
 };
 
+struct onwards {
+	const struct onward *at;
+	uint32_t count;
+};
+
 static struct span part_of(struct span whole, uint32_t part, uint32_t parts)
 {
 	uint64_t size = roundup(howmany(whole.length, parts), FOLD_ELEMENT_MAX);
@@ -75,13 +80,14 @@ static void add_inflow(struct script *script, struct parcel *parcel, uint32_t si
 	channel_expect(&script->group->channels[site], add_term(parcel, data, 0));
 }
 
-static void add_flows(struct script *script, struct parcel *parcel, struct ranks sites)
+static void add_flows(struct script *script, struct parcel *parcel, struct onwards sites)
 {
 	for (uint32_t i = 0; i < sites.count; i++) {
 		struct flow *flow = &parcel->flows[parcel->flow_count++];
 
 		flow->parcel = parcel;
-		channel_carry(&script->group->channels[sites.at[i]], flow);
+		flow->hops = sites.at[i].hops;
+		channel_carry(&script->group->channels[sites.at[i].site], flow);
 		script->unfinished++;
 	}
 }
@@ -96,16 +102,16 @@ static void add_sinks(struct script *script, struct parcel *parcel, const struct
 	}
 }
 
-static struct ranks children_of(const struct pattern *pattern, const struct branch *branch)
+static struct onwards children_of(const struct pattern *pattern, const struct branch *branch)
 {
-	return (struct ranks){branch->child_count > 0 ? &pattern->children[branch->first_child]
-						      : NULL,
-			      branch->child_count};
+	return (struct onwards){branch->child_count > 0 ? &pattern->children[branch->first_child]
+							: NULL,
+				branch->child_count};
 }
 
 /* From `source`, or without one from `parent`, to this site's takers and to the children. */
 static void add_copy(struct script *script, const struct address *address, uint8_t *source,
-		     uint32_t parent, struct ranks children)
+		     uint32_t parent, struct onwards children)
 {
 	struct parcel *parcel =
 		parcel_new(script, address->span.length, 1, address->takers.count, children.count);
@@ -121,7 +127,7 @@ static void add_copy(struct script *script, const struct address *address, uint8
 	add_flows(script, parcel, children);
 }
 
-static void add_copies(struct script *script, const struct branch *branch, struct ranks children,
+static void add_copies(struct script *script, const struct branch *branch, struct onwards children,
 		       struct span span)
 {
 	const struct group *group = script->group;
@@ -152,7 +158,7 @@ static void add_copies(struct script *script, const struct branch *branch, struc
  * The terms are this site's members by rank, and then its children by site, whenever they arrive.
  * Only the origin's sum is a result, and the others get copies of it, so all have the same bits.
  */
-static void add_sum(struct script *script, const struct branch *branch, struct ranks children,
+static void add_sum(struct script *script, const struct branch *branch, struct onwards children,
 		    struct span span)
 {
 	const struct ranks own = group_ranks(script->group);
@@ -161,15 +167,16 @@ static void add_sum(struct script *script, const struct branch *branch, struct r
 	bool is_origin = branch->parent == NO_SITE;
 	const struct address address = {span,
 					.takers = for_all ? own : (struct ranks){&root, is_origin}};
-	struct ranks onward = is_origin ? (struct ranks){children.at, for_all * children.count}
-					: (struct ranks){&branch->parent, 1};
+	const struct onward parent = {branch->parent, branch->sum_hops};
+	struct onwards onward = is_origin ? (struct onwards){children.at, for_all * children.count}
+					  : (struct onwards){&parent, 1};
 	struct parcel *parcel = parcel_new(script, span.length, own.count + children.count,
 					   is_origin * address.takers.count, onward.count);
 
 	for (uint32_t i = 0; i < own.count; i++)
 		add_term(parcel, given(script, own.at[i], 0, span), span.length);
 	for (uint32_t i = 0; i < children.count; i++)
-		add_inflow(script, parcel, children.at[i], take_scratch(script, span.length));
+		add_inflow(script, parcel, children.at[i].site, take_scratch(script, span.length));
 	/* A partial sum may lie where the result will, which can't come before it has left. */
 	parcel->data = parcel->term_count > 1 ? place_for(script, &address) : parcel->terms[0].data;
 	add_flows(script, parcel, onward);
@@ -195,6 +202,7 @@ static struct script *write_script(struct group *group, const struct pattern *pa
 	struct script *script = start_script(group);
 
 	script->slice = pattern_slice(pattern, script->slice);
+	script->flat = pattern->flat;
 	script->piece = pattern_piece(pattern, script->slice);
 	for (size_t i = 0; i < pattern->branch_count; i++) {
 		const struct branch *branch = &pattern->branches[i];
@@ -232,6 +240,6 @@ struct script *script_new_cast(struct group *group)
 
 	add_copy(script, &address,
 		 group->members[root] != NULL ? given(script, root, 0, address.span) : NULL,
-		 NO_SITE, (struct ranks){0});
+		 NO_SITE, (struct onwards){0});
 	return script;
 }

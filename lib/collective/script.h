@@ -15,11 +15,12 @@ struct term {
 };
 
 struct flow {
-	STAILQ_ENTRY(flow) link; /* in its channel's queue */
+	TAILQ_ENTRY(flow) link; /* in its channel's queue */
 	bool queued;
 	struct parcel *parcel;
 	struct channel *channel;
 	uint32_t number; /* among the channel's */
+	uint32_t hops;	 /* that its data has left after this one */
 	uint32_t stag;
 	uint64_t sent;
 };
@@ -42,6 +43,7 @@ struct script {
 	const struct collective_call *call; /* any member's, so not for its pointers */
 	uint64_t slice;			    /* of each block, from the group's offset */
 	uint64_t piece;			    /* the most that is sent at a time */
+	bool flat;
 	SLIST_HEAD(, parcel) parcels;
 	STAILQ_HEAD(, parcel) queue; /* those that may have work */
 	size_t unfinished;	     /* parcels, flows, Writes and casts */

@@ -31,6 +31,13 @@
 #define QUEUE_RTT_DIVISOR 3
 #define STEADY_JITTER_DIVISOR 4
 
+/*
+ * When a link is full both ways, acknowledgements wait behind the other direction's data. Both
+ * flows then see the sum of two queues, and the one with the smaller window leaves its direction
+ * partly idle. On a slow link this least window makes them equal. Only loss brings it lower.
+ */
+#define TWO_WAY_WINDOW UINT64_C(100000)
+
 #define CROWDED_ROUNDS_TO_DIP 3
 #define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
 
@@ -72,6 +79,7 @@ struct congestion {
 	uint64_t sends;
 	unsigned int forwarders;
 	bool path_is_new;
+	bool two_way;
 	bool starting;
 	unsigned int empty_rounds;
 	unsigned int crowded_rounds;
@@ -105,6 +113,7 @@ static void begin_round(struct congestion *congestion, uint64_t now_ns)
 
 static void set_window(struct congestion *congestion, uint64_t window)
 {
+	window = MAX(window, congestion->two_way ? TWO_WAY_WINDOW : 0);
 	window = MIN(window, MIN(congestion->ceiling.bytes, WINDOW_MAX));
 	congestion->window = MAX(window, congestion->config.min_window);
 }
@@ -139,6 +148,13 @@ void congestion_set_forwarders(struct congestion *congestion, unsigned int forwa
 void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns)
 {
 	congestion->config.jitter_ns = jitter_ns;
+}
+
+void congestion_set_two_way(struct congestion *congestion, bool two_way)
+{
+	congestion->two_way = two_way;
+	if (two_way)
+		set_window(congestion, congestion->window);
 }
 
 uint64_t congestion_next_send_ns(const struct congestion *congestion)
@@ -408,7 +424,8 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 	struct dip *dip = &congestion->dip;
 	uint64_t standing_ns = congestion->standing_rtt_ns;
 
-	if (congestion->round.dipped || congestion->starting || !is_window_limited(congestion))
+	if (congestion->round.dipped || congestion->starting || !is_window_limited(congestion) ||
+	    congestion->two_way)
 		return;
 
 	bool joins = rtt_ns < dip->floor_rtt_ns &&
@@ -480,6 +497,7 @@ void congestion_on_app_limited(struct congestion *congestion, uint64_t in_flight
 void congestion_on_timeout(struct congestion *congestion, uint64_t now_ns)
 {
 	congestion->starting = true;
+	congestion->two_way = false;
 	congestion->ceiling = (struct ceiling){.bytes = CEILING_NONE,
 					       .random_loss = congestion->ceiling.random_loss};
 	congestion->ceiling_send = congestion->sends + 1;

@@ -39,6 +39,8 @@ struct congestion;
 struct congestion *congestion_new(const struct congestion_config *config, uint64_t now_ns);
 void congestion_free(struct congestion *congestion);
 void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns);
+/* For a flow whose acknowledgements wait behind data that comes the other way. It queues more. */
+void congestion_set_two_way(struct congestion *congestion, bool two_way);
 
 /*
  * Says how many nodes on the path wait for a whole train before they send it on, which delays it as

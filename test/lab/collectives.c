@@ -151,6 +151,36 @@ static void a_sum_has_the_same_bits_however_its_packets_fare(void **state UNUSED
 	free(first);
 }
 
+static void large_blocks_take_the_predicted_time(void **state UNUSED)
+{
+	static const char *const topologies[] = {"spidergon:8", "switch:6"};
+	static const uint64_t sizes[] = {
+		[PLAN_BROADCAST] = 8 * MIB, [PLAN_SCATTER] = MIB,  [PLAN_GATHER] = MIB,
+		[PLAN_ALLGATHER] = MIB,	    [PLAN_ALLTOALL] = MIB, [PLAN_REDUCE] = 4 * MIB,
+		[PLAN_ALLREDUCE] = 4 * MIB,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(topologies); i++) {
+		struct typed_lab *typed = slow_lab(topologies[i], 1);
+		struct party *party = party_assemble(typed->lab, NULL, 0);
+
+		for (enum plan_operation operation = 0; operation < ARRAY_SIZE(sizes);
+		     operation++) {
+			struct collective_call call = {operation, .type = COLLECTIVE_UINT64,
+						       .bytes = sizes[operation]};
+
+			party_run(party, CALL(operation, .bytes = 128 * KIB));
+
+			uint64_t elapsed_ns = party_run(party, call);
+			uint64_t predicted_ns =
+				collective_predict_ns(party->members[0].member, &call);
+
+			assert_in_range(elapsed_ns, predicted_ns * 9 / 10, predicted_ns * 11 / 10);
+		}
+		finish(party, typed);
+	}
+}
+
 static void a_rail_carries_a_broadcast_once(void **state UNUSED)
 {
 	struct lab_config config = typed_lab_config("switch:6");
@@ -389,6 +419,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(every_type_and_reduction_is_right),
 		cmocka_unit_test(a_nan_wins_a_minimum_or_maximum_from_either_side),
 		cmocka_unit_test(a_sum_has_the_same_bits_however_its_packets_fare),
+		cmocka_unit_test(large_blocks_take_the_predicted_time),
 		cmocka_unit_test(a_rail_carries_a_broadcast_once),
 		cmocka_unit_test(a_very_large_operation_takes_several_rounds),
 		cmocka_unit_test(an_operation_outlasts_a_cut_and_later_ones_avoid_it),
