@@ -24,10 +24,12 @@ def choose_congestion_control(net: Testnet, control: str) -> None:
             net.run(host, "ip", "route", "change", *route.split(), "congctl", control)
 
 
-def pingpong_seconds(pair: Pair, cluster: Cluster, flags: Sequence[object], peer: str) -> float:
+def pingpong_seconds(
+    pair: Pair, cluster: Cluster, flags: Sequence[object], peer: str, address: str = ""
+) -> float:
     """For one way. `peer` is a congestion control, or empty for weft."""
     program = ["fi_pingpong", "-p", "tcp" if peer else "weft", *flags]
-    client = beside(cluster["n1"], [*program, pair.net.address(2)])
+    client = beside(cluster["n1"], [*program, address or pair.net.address(2)])
     if peer:
         choose_congestion_control(pair.net, peer)
     with profiled(None if peer else pair.options.perf):

@@ -14,22 +14,29 @@ from .perf import GIGABITS, MICROSECONDS, MILLIONS, SECONDS, Measures, Pair, Wef
 MIB = 1 << 20
 
 
-def through_library(pair: Pair, kind: str, size: int, scale: float = 1) -> float:
+def between_programs(
+    cluster: Cluster, options: Options, kind: str, size: int, seconds: float
+) -> float:
     """Programs and daemons all sleep when they have nothing to do."""
+    n1, n2 = cluster["n1"], cluster["n2"]
+    program = BUILD / "test/program_speed"
+    server = ["env", f"WEFT_SOCKET={n2.socket}", program, "serve", kind, size]
+    client = ["env", f"WEFT_SOCKET={n1.socket}", program, "n2", kind, size, seconds]
+    with Process(None, 0, server) as serving, Process(None, 0, client) as asking:
+        serving.release()
+        wait_until(
+            lambda: any(row["listeners"] for row in n2.json("show", "programs")["programs"]),
+            "the server to listen",
+        )
+        with profiled(options.perf):
+            asking.release()
+            return float(asking.finish(options.timeout))
+
+
+def through_library(pair: Pair, kind: str, size: int, scale: float = 1) -> float:
     with Cluster(pair.net) as cluster:
-        n1, n2 = cluster.start(2)
-        program = BUILD / "test/program_speed"
-        server = ["env", f"WEFT_SOCKET={n2.socket}", program, "serve", kind, size]
-        client = ["env", f"WEFT_SOCKET={n1.socket}", program, "n2", kind, size, SECONDS]
-        with Process(None, 0, server) as serving, Process(None, 0, client) as asking:
-            serving.release()
-            wait_until(
-                lambda: any(row["listeners"] for row in n2.json("show", "programs")["programs"]),
-                "the server to listen",
-            )
-            with profiled(pair.options.perf):
-                asking.release()
-                return scale * float(asking.finish(pair.options.timeout))
+        cluster.start(2)
+        return scale * between_programs(cluster, pair.options, kind, size, SECONDS)
 
 
 def in_engine(pair: Pair, key: str, *words: object) -> float:

@@ -1,7 +1,7 @@
 """Delay, unequal links and irregular cabling in the lab, beside what the links allow."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +15,13 @@ from ..case import MB, Options, Row
 
 ODD_MB = 30.000_007
 PERF_TIME = "300ms"
+BLOCK_MB = 1.000_008
+# The blocks that a member receives, by the number of members.
+INFLOWS: dict[str, Callable[[int], float]] = {
+    "broadcast": lambda _: 1,
+    "allgather": lambda members: members - 1,
+    "allreduce": lambda members: 2 * (members - 1) / members,
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,16 @@ class Shape:
             yield self.row(job, result["rate_bps"], limit)
         for job, result in zip(("write", "read"), results[len(transfers) :], strict=True):
             yield self.row(f"perf {job}", result["results"][0]["rate_bps"], self.to_one_mbit)
+
+    def collectives(self, options: Options) -> Iterator[Row]:
+        """`weft perf` checks the results. The limit is what must enter the worst placed member."""
+        size = options.size(BLOCK_MB) // 8 * 8
+        commands = ";".join(f"perf {operation} --size {size} --count 1" for operation in INFLOWS)
+        with TemporaryDirectory(dir="/dev/shm") as name:
+            reports = self.lab(Path(name), commands)
+        for (operation, inflow), report in zip(INFLOWS.items(), reports, strict=True):
+            bits = 8 * size * inflow(len(report["nodes"]))
+            yield self.row(operation, bits / report["results"][0]["seconds"], self.to_all_mbit)
 
 
 IRREGULAR = "n1 n3,n3 n4,n4 n2,n1 n5,n5 n6,n6 n7,n7 n2,n3 n6,n4 n7"

@@ -1,10 +1,11 @@
-"""`weft perf` and tunnels, beside the same work on unencrypted kernel TCP."""
+"""`weft perf` beside the same work on unencrypted kernel TCP, and tunnels beside `ssh -L`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 from rig import BUILD, Cluster, wait_until
+from rig.ssh import SSH_PORT, SshServer
 
 from ..case import Options, Row
 from ..cases.perf import GIGABITS, MICROSECONDS, Measures, Unit, medians
@@ -13,6 +14,7 @@ from ..race import WEFT, profiled
 from .setting import SERVICE_PORT, TUNNEL_PORT, Setting
 
 MILLISECONDS = 200
+FORWARDED_PORT = 9202
 PROGRAM = BUILD / "test/bench_tcp_load"
 
 
@@ -45,9 +47,16 @@ TUNNEL_LOADS = [
     *(Load("send", size) for size in (1499, 100_003)),
     Load("send", 100_003, 30),
     *(Load("ping", size) for size in (1, 100_003)),
-    Load("ping", 1, 300),
+    Load("ping", 1, 100),
     Load("connect", 1),
 ]
+
+
+def speed_row(name: str, unit: Unit, results: dict[str, float]) -> Row:
+    """The ratio is turned so that more is better, for times too."""
+    row = unit.row(results, WEFT, *(peer for peer in results if peer != WEFT))
+    ratio = 1 / row.ratio if row.ratio and unit.best is min else row.ratio
+    return replace(row, weft=f"{name}:{row.weft.removeprefix(WEFT)}", ratio=ratio)
 
 
 @dataclass(frozen=True)
@@ -81,11 +90,8 @@ class Streams:
         return float(result["rate_bps" if load.is_bulk else "mean_seconds"])
 
     def cell(self, name: str, load: Load, weft: Measures) -> Row:
-        """The ratio is turned so that more is better, for times too."""
         direct = partial(self.tcp, load, self.setting.address(2), SERVICE_PORT)
-        row = load.unit.row(medians(self.options, weft, {"tcp": direct}), WEFT, "tcp")
-        ratio = row.ratio if load.is_bulk or row.ratio is None else 1 / row.ratio
-        return replace(row, weft=f"{name} {load}:{row.weft.removeprefix(WEFT)}", ratio=ratio)
+        return speed_row(f"{name} {load}", load.unit, medians(self.options, weft, {"tcp": direct}))
 
 
 def perf(setting: Setting, cluster: Cluster, options: Options) -> Iterator[Row]:
@@ -95,6 +101,20 @@ def perf(setting: Setting, cluster: Cluster, options: Options) -> Iterator[Row]:
 
 
 def tunnel(setting: Setting, cluster: Cluster, options: Options) -> Iterator[Row]:
+    if reason := SshServer.obstacle():
+        yield Row(f"skipped: {reason}")
+        return
+    net = cluster.net
+    assert net
     streams = Streams(setting, cluster, options)
-    for load in TUNNEL_LOADS:
-        yield streams.cell("tunnel", load, {WEFT: partial(streams.tunnel, load)})
+    sshd = SshServer(cluster.folder / "ssh", setting.address(2))
+    forward = f"-NL{FORWARDED_PORT}:127.0.0.1:{SERVICE_PORT}"
+    ssh = ["ssh", *sshd.client_options(), forward, sshd.address]
+    with Process(net, 2, sshd.command()) as server, Process(net, 1, ssh) as client:
+        for process, host, port in (server, 2, SSH_PORT), (client, 1, FORWARDED_PORT):
+            process.release()
+            wait_until(partial(net.listens, host, port), "ssh to listen")
+        for load in TUNNEL_LOADS:
+            peers: Measures = {"ssh": partial(streams.tcp, load, "127.0.0.1", FORWARDED_PORT)}
+            results = medians(options, {WEFT: partial(streams.tunnel, load)}, peers)
+            yield speed_row(f"tunnel {load}", load.unit, results)
