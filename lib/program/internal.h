@@ -121,7 +121,8 @@ struct program {
 	struct operations backlog; /* complete, while the ring is full */
 	size_t operation_count;
 	size_t registration_count;
-	size_t starved_count; /* of sessions */
+	size_t session_count;
+	size_t starved_count; /* of those */
 	uint64_t sent_bytes, received_bytes, collected_bytes;
 	struct handle *handles[RING_HANDLES];
 };
@@ -208,7 +209,7 @@ void listener_forget(struct session *session);
 /* ---- session.c ---- */
 
 void session_greet(void *context, struct stream *stream);
-/* Gives a request to a program. */
+/* Gives it to a program, with its request in the note. */
 void session_adopt(struct session *session, struct program *program, uint16_t number);
 /* Frees a session that no program has, after a last word to its peer. */
 void session_dismiss(struct session *session, enum word word, const void *body, size_t length);
@@ -230,5 +231,7 @@ void session_release_outgoing(struct session *session);
 
 /* Returns false if the peer broke the protocol. */
 bool session_on_data(struct session *session, const uint8_t *data, size_t length);
+/* Gives an open session its share of what the program's peers may send ahead. */
+void session_widen(struct session *session);
 void session_make_offers(struct session *session);
 void session_release_incoming(struct session *session);

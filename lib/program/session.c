@@ -78,6 +78,7 @@ static void close_session(struct handle *handle, struct operation *operation, co
 	else if (session->stream != NULL)
 		stream_close(session->stream);
 	end(session, -ECANCELED);
+	handle->program->session_count--;
 	operation_complete(handle->program, operation, 0, 0);
 	session_free(session);
 }
@@ -102,13 +103,22 @@ void session_greet(void *context, struct stream *stream)
 
 	session->stream = stream;
 	stream_adopt(stream, &handlers, session);
+	stream_narrow(stream);
 	TAILQ_INSERT_TAIL(&programs->strangers, session, link);
 }
 
 void session_adopt(struct session *session, struct program *program, uint16_t number)
 {
 	handle_open(&session->handle, program, number);
+	program->session_count++;
 	*handle_note(&session->handle) = *session->request;
+}
+
+static void begin(struct session *session)
+{
+	session->state = SESSION_OPEN;
+	session_widen(session);
+	session_pump(session);
 }
 
 static bool write_private(struct ring_note *note, struct reader body)
@@ -143,6 +153,7 @@ static void dial(struct session *session, uint8_t home)
 	write_bytes(&body, request->private_data, request->private_length);
 	session->stream = stream_open(session->programs->setup.streams, request->peer,
 				      SERVICE_PROGRAM, home, &handlers, session);
+	stream_narrow(session->stream);
 	session_say(session, WORD_CONNECT, body.data, body.length);
 	free(body.data);
 }
@@ -162,9 +173,8 @@ static bool on_answer(struct session *session, enum word word, struct reader bod
 	if (!write_private(handle_note(&session->handle), body))
 		return false;
 	if (word == WORD_ACCEPT) {
-		session->state = SESSION_OPEN;
 		answer_waiter(session);
-		session_pump(session);
+		begin(session);
 		return true;
 	}
 	handle_explain(&session->handle,
@@ -234,9 +244,9 @@ bool submit_connect(struct program *program, struct handle *handle UNUSED,
 
 	struct session *session = session_new(program->programs, SESSION_CONNECTING);
 
-	handle_open(&session->handle, program, operation->entry.handle);
-	handle_note(&session->handle)->private_length = 0;
 	session->request = memory_copy(&request, sizeof(request));
+	session_adopt(session, program, operation->entry.handle);
+	handle_note(&session->handle)->private_length = 0;
 	session->port = operation->entry.key;
 	session->waiter = operation;
 	dial(session, (uint8_t)session->port);
@@ -253,8 +263,7 @@ bool submit_answer(struct program *program, struct handle *handle, struct operat
 		return false;
 	if (session->state == SESSION_REQUESTED && operation->entry.kind == RING_ACCEPT) {
 		session_say(session, WORD_ACCEPT, answer.private_data, answer.private_length);
-		session->state = SESSION_OPEN;
-		session_pump(session);
+		begin(session);
 	} else if (session->state == SESSION_REQUESTED) {
 		session_say(session, WORD_REJECT, answer.private_data, answer.private_length);
 		stream_close(session->stream);

@@ -5,6 +5,17 @@
 #include "base/memory.h"
 #include "program/internal.h"
 
+/*
+ * Each session's window is this over the number that its program has at the time. Windows never
+ * shrink, so together they reach at most 7 times this: 1 + ln(RING_HANDLES / 16 at the widest).
+ */
+#define SHARED_WINDOW ((uint64_t)256 << 20)
+
+void session_widen(struct session *session)
+{
+	stream_widen(session->stream, SHARED_WINDOW / session->handle.program->session_count);
+}
+
 static void offer(struct session *session, struct operation *receive)
 {
 	size_t length = MIN(receive->entry.length, RING_MESSAGE_MAX);
@@ -142,8 +153,10 @@ bool submit_receive(struct program *program, struct handle *handle, struct opera
 		drop_held(session);
 		stream_pause(session->stream, false);
 	}
-	if (session->state == SESSION_OPEN)
+	if (session->state == SESSION_OPEN) {
+		session_widen(session);
 		session_make_offers(session);
+	}
 	return true;
 }
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "stream/stream_private.h"
 
-#define CREDIT_STEP (STREAM_WINDOW / 8)
+#define GRANTS_PER_WINDOW 8
 /* A sender with any credit left may send one more segment. */
 #define OVERDRAFT (RECORD_CONTENT_MAX + SEGMENT_COST)
 #define EARLY_MAX ((STREAM_LONG_WINDOW + OVERDRAFT) / SEGMENT_COST)
@@ -59,8 +59,10 @@ static void deliver_segment(struct stream *stream, const struct ddp_segment *seg
 /* A closing stream still returns credit, since the peer may be closing too. */
 static void deliver(struct stream *stream, const struct arrival *arrival)
 {
+	uint64_t step = MIN(stream->window_max, STREAM_WINDOW) / GRANTS_PER_WINDOW;
+
 	stream->consumed += arrival->cost;
-	if (stream->consumed - stream->granted >= CREDIT_STEP && !stream->credit_due) {
+	if (stream->consumed - stream->granted >= step && !stream->credit_due) {
 		stream->credit_due = true;
 		output_schedule(stream);
 	}

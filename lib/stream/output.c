@@ -88,8 +88,8 @@ static bool emit_chunk(struct stream *stream, enum chunk_type type, const void *
 
 static bool emit_control(struct stream *stream)
 {
-	uint64_t allowed =
-		MAX(stream->allowed, stream->consumed + scheduler_window(stream->association));
+	uint64_t window = MIN(scheduler_window(stream->association), stream->window_max);
+	uint64_t allowed = MAX(stream->allowed, stream->consumed + window);
 	rte_be64_t limit = rte_cpu_to_be_64(allowed);
 
 	if (stream->state == STREAM_RESETTING) {

@@ -20,6 +20,7 @@ struct stream *stream_new(struct association *association, uint32_t id, enum str
 	stream->state = state;
 	stream->priority = STREAM_NORMAL;
 	stream->limit = stream->allowed = STREAM_WINDOW;
+	stream->window_max = STREAM_LONG_WINDOW;
 	rdmap_init(&stream->rdmap, &association->streams->loop->random);
 	stream->rdmap.heap_max = STREAM_MESSAGE_MAX;
 	stream->rdmap.ird = stream->rdmap.ord = READ_DEPTH;
@@ -200,6 +201,20 @@ void stream_pause(struct stream *stream, bool paused)
 	stream->paused = paused;
 	if (!paused && stream->early.count > 0)
 		add_chore(stream);
+}
+
+void stream_narrow(struct stream *stream)
+{
+	stream->limit = stream->allowed = stream->window_max = STREAM_NARROW_WINDOW;
+}
+
+void stream_widen(struct stream *stream, uint64_t window)
+{
+	if (MIN(window, STREAM_LONG_WINDOW) <= stream->window_max)
+		return;
+	stream->window_max = window;
+	stream->credit_due = true;
+	output_schedule(stream);
 }
 
 size_t stream_room(struct stream *stream)

@@ -18,6 +18,7 @@
 #define STREAM_MESSAGE_MAX (1024 * 1024)	 /* of a Send */
 #define STREAM_TRANSFER_MAX (1024 * 1024 * 1024) /* of a Write or Read */
 #define STREAMS_MAX 65536			 /* open at once between two lcores */
+#define STREAM_NARROW_WINDOW (64 * 1024)
 
 enum stream_service {
 	SERVICE_CAST = 1,
@@ -112,6 +113,13 @@ void stream_limit_paths(struct stream *stream, unsigned int count);
 /* Holds back `message` and an orderly `closed`. The peer runs out of credit; no other stream does.
  */
 void stream_pause(struct stream *stream, bool paused);
+/*
+ * For a user that may have thousands paused: each end lets the other send only STREAM_NARROW_WINDOW
+ * ahead, until it widens that. Both must narrow the stream, as soon as they have it.
+ */
+void stream_narrow(struct stream *stream);
+/* Credit cannot be taken back, so a smaller window than before changes nothing. */
+void stream_widen(struct stream *stream, uint64_t window);
 
 /*
  * Sends the parts as one message, and is done with them on return. While stream_room() is above 0

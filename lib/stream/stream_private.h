@@ -258,6 +258,7 @@ struct stream {
 	uint64_t consumed;
 	uint64_t granted; /* `consumed` at the last grant */
 	uint64_t allowed;
+	uint64_t window_max; /* that its user allows, whatever the paths need */
 };
 
 /* streams.c */

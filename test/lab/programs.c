@@ -29,23 +29,29 @@ static uint32_t expect(struct ring_user *user, int status)
 	return completion.value;
 }
 
+static void add_stream(struct scene *scene, uint16_t handle)
+{
+	struct lab *lab = scene->typed->lab;
+	const char *peer = lab_node(&lab->members[lab->size - 1])->name;
+
+	SUBMIT(scene->far, .kind = RING_TAKE, .handle = LISTENER, .key = handle);
+	snprintf(scene->near->host.area->notes[handle].peer, NODE_NAME_SIZE, "%s", peer);
+	SUBMIT(scene->near, .kind = RING_CONNECT, .handle = handle, .key = PORT);
+	expect(scene->far, 0);
+	SUBMIT(scene->far, .kind = RING_ACCEPT, .handle = handle);
+	expect(scene->far, 0);
+	expect(scene->near, 0);
+}
+
 static void connect_users(struct scene *scene)
 {
 	struct lab *lab = scene->typed->lab;
-	struct lab_member *last = &lab->members[lab->size - 1];
 
 	scene->near = ring_user_new(&lab->members[0], 0, BUFFER_BYTES);
-	scene->far = ring_user_new(last, 1, BUFFER_BYTES);
+	scene->far = ring_user_new(&lab->members[lab->size - 1], 1, BUFFER_BYTES);
 	SUBMIT(scene->far, .kind = RING_LISTEN, .handle = LISTENER, .key = PORT);
 	assert_int_equal(expect(scene->far, 0), PORT);
-	SUBMIT(scene->far, .kind = RING_TAKE, .handle = LISTENER, .key = STREAM);
-	memcpy(scene->near->host.area->notes[STREAM].peer, lab_node(last)->name,
-	       strlen(lab_node(last)->name));
-	SUBMIT(scene->near, .kind = RING_CONNECT, .key = PORT);
-	expect(scene->far, 0);
-	SUBMIT(scene->far, .kind = RING_ACCEPT);
-	expect(scene->far, 0);
-	expect(scene->near, 0);
+	add_stream(scene, STREAM);
 }
 
 static void free_users(struct scene *scene)
@@ -231,6 +237,45 @@ static void registrations_stop_at_their_limit(void **state UNUSED)
 	scene_free(&scene);
 }
 
+/* Sends until the stream takes no more, and then has the peer receive it all. */
+static size_t measure_window(struct scene *scene, struct ring_user *from, struct ring_user *to,
+			     uint16_t handle)
+{
+	const size_t length = 16 << 10;
+	struct ring_completion sent;
+	size_t count = 0;
+
+	do {
+		SUBMIT(from, .kind = RING_SEND, .handle = handle, .length = length);
+		lab_run(scene->typed->lab, MILLISECOND_NS);
+		count++;
+	} while (ring_user_reap(from, &sent));
+	for (size_t i = 0; i < count; i++) {
+		SUBMIT(to, .kind = RING_RECEIVE, .handle = handle, .length = length);
+		assert_int_equal(expect(to, 0), length);
+	}
+	expect(from, 0);
+	return count * length;
+}
+
+static void the_more_streams_a_program_has_the_less_each_may_leave_unread(void **state UNUSED)
+{
+	const uint16_t last = 1024;
+	struct scene scene = scene_new("switch:2", 1, 0);
+
+	for (uint16_t handle = LISTENER + 1; handle <= last; handle++)
+		add_stream(&scene, handle);
+	assert_in_range(measure_window(&scene, scene.near, scene.far, last), 200 << 10, 300 << 10);
+	assert_in_range(measure_window(&scene, scene.far, scene.near, last), 200 << 10, 300 << 10);
+	for (uint16_t handle = LISTENER + 1; handle < last; handle++) {
+		SUBMIT(scene.far, .kind = RING_CLOSE, .handle = handle);
+		expect(scene.far, 0);
+	}
+	measure_window(&scene, scene.near, scene.far, last);
+	assert_in_range(measure_window(&scene, scene.near, scene.far, last), 3 << 20, 5 << 20);
+	scene_free(&scene);
+}
+
 static void a_send_does_not_wait_for_a_peer_whose_close_is_held_up(void **state UNUSED)
 {
 	struct scene scene = scene_new("switch:2", 1, 0);
@@ -306,6 +351,7 @@ int main(void)
 		cmocka_unit_test(a_bell_rings_only_for_a_sleeper_and_not_for_quiet_sends),
 		cmocka_unit_test(what_libweft_would_never_submit_ends_only_that_program),
 		cmocka_unit_test(registrations_stop_at_their_limit),
+		cmocka_unit_test(the_more_streams_a_program_has_the_less_each_may_leave_unread),
 		cmocka_unit_test(a_send_does_not_wait_for_a_peer_whose_close_is_held_up),
 		cmocka_unit_test(a_dead_node_fails_all_that_is_under_way),
 		cmocka_unit_test(a_member_that_ends_in_mid_operation_is_named_to_the_others),
