@@ -77,27 +77,56 @@ void weft_leave(struct weft_group *group)
 	handle_close(&group->handle);
 }
 
+/* A buffer of an operation. */
+struct extent {
+	uint64_t offset, length;
+	uint64_t own_offset; /* of this member's part */
+};
+
 static int locate(const struct weft_group *group, const struct ring_submission *entry,
-		  const void *buffer, enum parts parts, uint64_t *offset)
+		  const void *buffer, enum parts parts, struct extent *extent)
 {
 	bool unused = parts == NONE || (parts >= ONE_AT_ROOT && group->rank != entry->key);
-	uint64_t count = parts == ALL || parts == ALL_AT_ROOT ? group->size : 1;
+	bool whole = parts == ALL || parts == ALL_AT_ROOT;
 	/* A longer part lies outside the buffers too, and this one cannot overflow. */
-	uint64_t length = MIN(entry->length, WEFT_MEMORY_MAX + 1);
+	uint64_t part = unused ? 0 : MIN(entry->length, WEFT_MEMORY_MAX + 1);
 
-	return buffer_offset(group->handle.weft, buffer, unused ? 0 : count * length, offset);
+	extent->length = whole ? group->size * part : part;
+
+	int status = buffer_offset(group->handle.weft, buffer, extent->length, &extent->offset);
+
+	extent->own_offset = extent->offset + (whole ? group->rank * part : 0);
+	return status;
 }
 
+static bool clash(const struct extent *a, const struct extent *b, uint64_t part)
+{
+	bool in_place = MIN(a->length, b->length) == part && a->own_offset == b->own_offset;
+
+	return !in_place &&
+	       MAX(a->offset, b->offset) < MIN(a->offset + a->length, b->offset + b->length);
+}
+
+/*
+ * Whatever the node would refuse is refused here. By the time that its answer came, the program
+ * might have started the next operation, which the other members would take for this one.
+ */
 static int start(struct weft_group *group, struct ring_submission entry, const void *sent,
 		 void *received, void *context)
 {
-	entry.kind = RING_COLLECT;
+	struct extent from, to;
+
 	if (entry.key >= group->size)
 		return fail(-EINVAL, "a group of %u has no member %u", group->size, entry.key);
-	if (locate(group, &entry, sent, shapes[entry.collective].sent, &entry.offset) != 0 ||
-	    locate(group, &entry, received, shapes[entry.collective].received, &entry.far_offset) !=
-		    0)
+	if (locate(group, &entry, sent, shapes[entry.collective].sent, &from) != 0 ||
+	    locate(group, &entry, received, shapes[entry.collective].received, &to) != 0)
 		return -EFAULT;
+	if (clash(&from, &to, entry.length))
+		return fail(-EINVAL,
+			    "the two buffers overlap, other than in this member's own part");
+	entry.kind = RING_COLLECT;
+	entry.offset = from.offset;
+	entry.far_offset = to.offset;
 	return handle_start(&group->handle, entry, WEFT_COLLECTED, context);
 }
 

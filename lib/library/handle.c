@@ -165,16 +165,21 @@ struct request *handle_watch(struct handle *handle, struct ring_submission entry
 	return request;
 }
 
+int handle_check(const struct handle *handle)
+{
+	if (handle->weft->stopped)
+		return fail(-ENOTCONN, "%s", handle->weft->stop_cause);
+	return handle->status != 0 ? fail(handle->status, "%s", handle->cause) : 0;
+}
+
 int handle_start(struct handle *handle, struct ring_submission entry, enum weft_event event,
 		 void *context)
 {
-	struct weft *weft = handle->weft;
+	int status = handle_check(handle);
 
-	if (weft->stopped)
-		return fail(-ENOTCONN, "%s", weft->stop_cause);
-	if (handle->status != 0)
-		return fail(handle->status, "%s", handle->cause);
-	if (weft->request_count >= WEFT_OPERATIONS_MAX)
+	if (status != 0)
+		return status;
+	if (handle->weft->request_count >= WEFT_OPERATIONS_MAX)
 		return fail(-EAGAIN, "%d operations are under way; take completions first",
 			    WEFT_OPERATIONS_MAX);
 	handle_watch(handle, entry, event, context);

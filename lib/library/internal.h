@@ -24,9 +24,6 @@ static_assert(WEFT_NAME_SIZE == NODE_NAME_SIZE && WEFT_PRIVATE_MAX == RING_PRIVA
 	      "weft.h stands alone, and repeats these");
 /* NOLINTEND(misc-redundant-expression) */
 
-/* A node that neither answers nor closes its socket for this long counts as stopped. */
-#define NODE_SILENCE_MS 30000
-
 struct request {
 	TAILQ_ENTRY(request) link;	 /* among its handle's */
 	TAILQ_ENTRY(request) ready_link; /* once it is done, if it has an event */
@@ -131,6 +128,8 @@ int handle_call(struct handle *handle, struct ring_submission entry, uint32_t *v
 /* Submits a request of the library's, which no limit or failure refuses. */
 struct request *handle_watch(struct handle *handle, struct ring_submission entry,
 			     enum weft_event event, void *context);
+/* Fails once it has ended, or the node has stopped. */
+int handle_check(const struct handle *handle);
 /* Submits one of the program's. */
 int handle_start(struct handle *handle, struct ring_submission entry, enum weft_event event,
 		 void *context);

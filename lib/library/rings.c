@@ -8,6 +8,8 @@
 
 /* How long a program that only polls may go without learning that its node has stopped. */
 #define LOOK_INTERVAL_NS (50 * MILLISECOND_NS)
+/* A node that neither answers nor closes its socket for this long counts as stopped. */
+#define NODE_SILENCE_NS (30 * SECOND_NS)
 
 static void reap(struct weft *weft)
 {
@@ -62,11 +64,18 @@ static int take_bells(struct weft *weft, int flags)
 	return 0;
 }
 
+static int milliseconds_until(uint64_t end_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	return (int)howmany(end_ns - MIN(end_ns, now_ns), MILLISECOND_NS);
+}
+
 /* Returns 0 after a bell or the node's end, -ETIMEDOUT or -EINTR. */
-static int sleep_on_socket(struct weft *weft, int timeout_ms)
+static int sleep_on_socket(struct weft *weft, uint64_t end_ns)
 {
 	struct pollfd watched = {.fd = weft->socket.fd, .events = POLLIN};
-	int ready = poll(&watched, 1, timeout_ms);
+	int ready = poll(&watched, 1, end_ns == TIME_NEVER ? -1 : milliseconds_until(end_ns));
 
 	if (ready <= 0)
 		return ready == 0 ? -ETIMEDOUT : -EINTR;
@@ -75,7 +84,12 @@ static int sleep_on_socket(struct weft *weft, int timeout_ms)
 
 static void sleep_for_node(struct weft *weft)
 {
-	if (sleep_on_socket(weft, NODE_SILENCE_MS) == -ETIMEDOUT)
+	uint64_t end_ns = clock_now_ns() + NODE_SILENCE_NS;
+	int status;
+
+	while ((status = sleep_on_socket(weft, end_ns)) == -EINTR)
+		continue;
+	if (status == -ETIMEDOUT)
 		stop(weft, "has not answered for 30 s; is it suspended?");
 }
 
@@ -170,22 +184,16 @@ int weft_poll(struct weft *weft, struct weft_completion *completions, size_t cap
 int weft_wait(struct weft *weft, struct weft_completion *completions, size_t capacity,
 	      int timeout_ms)
 {
-	uint64_t end_ns = timeout_ms < 0 ? 0 : clock_now_ns() + timeout_ms * MILLISECOND_NS;
+	uint64_t end_ns =
+		timeout_ms < 0 ? TIME_NEVER : clock_now_ns() + timeout_ms * MILLISECOND_NS;
 	int status = 0;
 	int count;
 
 	if (capacity == 0)
 		return fail(-EINVAL, "weft_wait() needs room for a completion");
-	while ((count = deliver(weft, completions, capacity)) == 0 && status == 0) {
-		if (!want_entries(weft))
-			continue;
-
-		uint64_t now_ns = timeout_ms < 0 ? 0 : clock_now_ns();
-		uint64_t left_ns = end_ns - MIN(end_ns, now_ns);
-
-		status = sleep_on_socket(
-			weft, timeout_ms < 0 ? -1 : (int)howmany(left_ns, MILLISECOND_NS));
-	}
+	while ((count = deliver(weft, completions, capacity)) == 0 && status == 0)
+		if (want_entries(weft))
+			status = sleep_on_socket(weft, end_ns);
 	return count == 0 && status == -EINTR ? fail(-EINTR, "a signal came") : count;
 }
 

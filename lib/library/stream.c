@@ -136,10 +136,10 @@ const void *weft_private_data(const struct weft_stream *stream, size_t *length)
 
 static int check_ready(const struct weft_stream *stream)
 {
-	if (stream->state == STREAM_READY)
-		return 0;
-	if (stream->handle.status != 0)
-		return fail(stream->handle.status, "%s", stream->handle.cause);
+	int status = handle_check(&stream->handle);
+
+	if (status != 0 || stream->state == STREAM_READY)
+		return status;
 	return fail(-EINPROGRESS, "the stream has not been accepted yet");
 }
 

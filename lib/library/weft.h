@@ -75,19 +75,21 @@ enum weft_event {
 /*
  * `status` is 0, or:
  *   -EMSGSIZE      the message was longer than the receive. The buffer has its first bytes,
- * `length` is that of the whole, and the stream goes on -ECONNREFUSED  nobody listens on that port,
- * or the listener rejected the stream -EHOSTUNREACH  the peer's node is unknown, or did not answer
+ *                  `length` is that of the whole, and the stream goes on
+ *   -ECONNREFUSED  nobody listens on that port, or the listener rejected the stream
+ *   -EHOSTUNREACH  the peer's node is unknown, or did not answer
  *   -EPIPE         the peer closed the stream, and all that it sent has been received
  *   -ECONNRESET    the peer program, a member or its node is gone, or an access was not allowed
  *   -ENOTCONN      this machine's node has stopped: detach, and attach again
- *   -EINVAL        the node refused the operation
+ *
+ * `stream` and `cause` go with the stream or group, also in completions that were returned before
+ * it was closed. So close it only after the last of a batch.
  */
 struct weft_completion {
 	void *context; /* the operation's; the stream's for CONNECTED and ENDED; the listener's */
 	struct weft_stream *stream; /* or NULL */
-	const char
-		*cause; /* a sentence unless `status` is 0; valid until the stream or group goes */
-	size_t length;	/* of what was received */
+	const char *cause;	    /* a sentence, unless `status` is 0 */
+	size_t length;		    /* of what was received */
 	enum weft_event event;
 	int status;
 };
@@ -124,7 +126,8 @@ int weft_accept(struct weft_stream *stream, const void *private_data, size_t len
 int weft_reject(struct weft_stream *stream, const void *private_data, size_t length);
 /*
  * On return the stream is gone, its buffers are the program's, and no more completions come for it.
- * The peer gets every send and write that has completed; if any has not, it gets -ECONNRESET.
+ * The peer gets every send and write, if they and the reads have all completed. Otherwise it gets
+ * -ECONNRESET, and may miss some.
  */
 void weft_close(struct weft_stream *stream);
 
@@ -138,7 +141,7 @@ const void *weft_private_data(const struct weft_stream *stream, size_t *length);
 /*
  * A send or a read takes effect after all that was started before it. A write may overtake: let two
  * that overlap be parted by a completed read. A send or write completes when its buffer may be used
- * again, which says nothing of its arrival.
+ * again, which says nothing of its arrival, nor of the buffers of earlier ones.
  */
 int weft_send(struct weft_stream *stream, const void *buffer, size_t length, unsigned int flags,
 	      void *context);

@@ -457,11 +457,40 @@ static void groups_run_every_operation(void **state UNUSED)
 	assert_null(join(party.wefts[0], 1 + MEMBERS));
 	assert_int_equal(weft_broadcast(party.groups[0], party.in[0], 1, MEMBERS, NULL), -EINVAL);
 	assert_int_equal(weft_allgather(party.groups[0], party.in[0], NULL, 1, NULL), -EFAULT);
-	assert_int_equal(weft_alltoall(party.groups[0], party.in[0], party.in[0] + 1, PART, NULL),
-			 0);
-	assert_says(expect(party.wefts[0], WEFT_COLLECTED, -EINVAL).cause, "overlap");
 	for (enum ring_collective operation = 0; operation < RING_COLLECTIVES; operation++)
 		run_and_check(&party, operation);
+	for (unsigned int rank = 0; rank < MEMBERS; rank++)
+		weft_detach(party.wefts[rank]);
+}
+
+/* A refusal that came later would let the others take the next operation for the refused one. */
+static void groups_refuse_at_once_all_overlap_but_in_place(void **state UNUSED)
+{
+	struct party party;
+
+	for (unsigned int rank = 0; rank < MEMBERS; rank++)
+		admit(&party, rank);
+	for (unsigned int rank = 0; rank < MEMBERS; rank++) {
+		struct weft_group *group = party.groups[rank];
+		uint32_t *all = party.in[rank], *own = &all[rank], *other = &all[rank == 0];
+
+		assert_int_equal(weft_alltoall(group, all, all, 4, NULL), -EINVAL);
+		assert_int_equal(weft_allgather(group, other, all, 4, NULL), -EINVAL);
+		assert_int_equal(weft_scatter(group, all, other, 4, rank, NULL), -EINVAL);
+		assert_int_equal(weft_allreduce(group, all, all + 1, 2, WEFT_INT32, WEFT_SUM, NULL),
+				 -EINVAL);
+		assert_says(weft_error(), "overlap");
+		assert_int_equal(weft_allgather(group, own, all, 4, NULL), 0);
+		assert_int_equal(weft_scatter(group, all, own, 4, ROOT, NULL), 0);
+		assert_int_equal(weft_allreduce(group, all, all, 2, WEFT_INT32, WEFT_SUM, NULL), 0);
+	}
+	for (unsigned int rank = 0; rank < MEMBERS; rank++) {
+		expect(party.wefts[rank], WEFT_JOINED, 0);
+		for (int i = 0; i < 3; i++)
+			expect(party.wefts[rank], WEFT_COLLECTED, 0);
+		assert_int_equal(party.in[rank][1], MEMBERS * number_of(1, 1));
+		assert_int_equal(party.in[rank][2], number_of(2, 2));
+	}
 	for (unsigned int rank = 0; rank < MEMBERS; rank++)
 		weft_detach(party.wefts[rank]);
 }
@@ -517,9 +546,32 @@ static void death_of_a_daemon_is_named_at_both_ends(void **state)
 	assert_int_equal(weft_wait(pair->far, &done, 1, -1), -ENOTCONN);
 	assert_int_equal(weft_arm(pair->far), -ENOTCONN);
 	assert_null(weft_listen(pair->far, 0, NULL));
+
+	struct weft_stream *late = dial(pair->far, pair, "");
+
+	expect(pair->far, WEFT_CONNECTED, -ENOTCONN);
+	assert_int_equal(weft_send(late, NULL, 0, 0, NULL), -ENOTCONN);
+	assert_says(weft_error(), "has stopped");
 	assert_null(weft_attach(sockets[1], 0));
 	assert_int_equal(errno, ECONNREFUSED);
 	assert_says(expect(pair->near, WEFT_ENDED, -ECONNRESET).cause, "n2 ");
+}
+
+static void ignore(int signal_number UNUSED)
+{
+}
+
+static void suspension_of_a_daemon_is_named_although_signals_come(void **state)
+{
+	struct pair *pair = *state;
+
+	signal(SIGALRM, ignore);
+	ualarm(100000, 100000);
+	assert_int_equal(kill(far_daemon, SIGSTOP), 0);
+	assert_null(weft_listen(pair->far, 0, NULL));
+	assert_says(weft_error(), "is it suspended?");
+	ualarm(0, 0);
+	assert_int_equal(kill(far_daemon, SIGCONT), 0);
 }
 
 #define PAIRED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -537,9 +589,11 @@ int main(int argc, char **argv)
 		PAIRED(streams_name_a_program_that_crashes_or_scribbles),
 		PAIRED(streams_stop_at_the_limit_of_handles),
 		cmocka_unit_test(groups_run_every_operation),
+		cmocka_unit_test(groups_refuse_at_once_all_overlap_but_in_place),
 		cmocka_unit_test(groups_name_a_member_that_crashes),
 		PAIRED(nodes_are_listed),
 		PAIRED(death_of_a_daemon_is_named_at_both_ends),
+		PAIRED(suspension_of_a_daemon_is_named_although_signals_come),
 	};
 
 	if (argc != 5)

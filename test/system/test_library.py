@@ -13,9 +13,9 @@ from rig import BUILD, wait_until
 TWO_LCORES = {"sections": "[lcore 0]\nports = p0\n[lcore 1]\n"} if os.cpu_count() > 1 else {}
 
 
-def exercise(pattern, near, far):
+def exercise(pattern, near, far, timeout=25):
     words = [BUILD / "test/program_library", pattern, near.socket, far.socket, str(far.pid)]
-    result = subprocess.run(words, capture_output=True, text=True, timeout=25)
+    result = subprocess.run(words, capture_output=True, text=True, timeout=timeout)
     assert result.returncode == 0 and " OK ]" in result.stdout, result.stdout + result.stderr
 
 
@@ -66,6 +66,12 @@ def test_a_daemon_dies_and_starts_again(cluster):
     n2.kill()
     cluster.start()
     exercise("streams_begin*", n1, n2)
+
+
+@pytest.mark.slow
+def test_a_suspended_daemon_is_given_up(cluster):
+    (n1,) = cluster.start(1)
+    exercise("suspension_*", n1, n1, timeout=50)
 
 
 def test_the_echo_example_is_listed_and_told_of_a_stop(cluster, cleanup):
