@@ -20,8 +20,8 @@
 
 #define MIB ((size_t)1 << 20)
 #define SCALE 8
-#define LEEWAY 3 /* what a cost may exceed its share by; squared growth would exceed it by SCALE \
-		  */
+/* What a cost may exceed its share by. Squared growth would exceed it by SCALE. */
+#define LEEWAY 3
 #define NOISE_SECONDS 0.3
 #define AGENT_STACK_BYTES (256 << 10) /* stacks count towards the cap, though unused */
 

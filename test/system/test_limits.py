@@ -316,9 +316,9 @@ def plan_limit(operation, most, power, slow):
 # A plan states each hop, and on a ring the hops of a transfer grow with its size too.
 for arguments in [
     ("broadcast", 1024, 2, False),
-    ("scatter", 1024, 2, True),
-    ("gather", 1024, 2, True),
-    ("reduce", 1024, 2, True),
+    ("scatter", 1024, 2, False),
+    ("gather", 1024, 2, False),
+    ("reduce", 1024, 2, False),
     ("allgather", 512, 2, True),
     ("allreduce", 512, 2, True),
     ("barrier", 512, 2, True),
