@@ -9,12 +9,25 @@
 /* Spreadsheets add the last four. */
 #define SEPARATORS " \t\f\v,;\"'"
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define NUMBER "0123456789."
+
+/* Past the number and the blanks of a rate such as "25 Gbit/s", or else the word itself. */
+static char *skip_to_unit(char *word)
+{
+	char *unit = word + strspn(word, NUMBER);
+
+	unit += strspn(unit, " ");
+	if (*unit == '\0' || strchr("kmgt", tolower((unsigned char)*unit)) == NULL)
+		return word;
+	return strncasecmp(unit + 1, "bit", 3) == 0 || strncasecmp(unit + 1, "bps", 3) == 0 ? unit
+											    : word;
+}
 
 /* The next word, or NULL. A comma in brackets belongs to a range of names. */
 static char *next_word(char **rest)
 {
 	char *word = *rest + strspn(*rest, SEPARATORS);
-	char *end = word;
+	char *end = skip_to_unit(word);
 
 	for (bool in_range = false; *end != '\0' && (in_range || !strchr(SEPARATORS, *end)); end++)
 		in_range = *end == '[' || (in_range && *end != ']');
@@ -34,6 +47,15 @@ static bool is_rate(const char *word)
 	return (isdigit((unsigned char)word[0]) || strchr(word, '/') != NULL) &&
 	       (strcasestr(word, "bit") != NULL || strcasestr(word, "bps") != NULL ||
 		strcasestr(word, "b/s") != NULL);
+}
+
+/* "25", "25G" and "100GbE" are names too, but hardly after names that begin with a letter. */
+static bool is_loose_rate(const char *word, const char *first, size_t end_count)
+{
+	const char *unit = word + strspn(word, NUMBER);
+
+	return end_count >= 2 && isalpha((unsigned char)first[0]) && unit != word &&
+	       unit[strspn(unit, "GgMmBbEe")] == '\0';
 }
 
 static bool attach_all(struct topology *topology, uint32_t segment, const char *word,
@@ -78,13 +100,16 @@ bool import_segment_line(struct topology *topology, char *line, struct error *er
 
 	uint32_t segment = topology_add_segment(topology);
 
-	for (; word != NULL; word = next_word(&line)) {
-		if (is_rate(word) && rate_bps != 0)
-			return error_set(error, "a segment has one rate; \"%s\" is a second", word);
-		if (is_rate(word)
-			    ? !parse_rate(word, &rate_bps, error)
-			    : !is_drawn_cable(word) && !attach_all(topology, segment, word, error))
+	for (const char *first = word; word != NULL; word = next_word(&line)) {
+		if (is_rate(word) || is_loose_rate(word, first, topology->end_count - first_end)) {
+			if (rate_bps != 0)
+				return error_set(
+					error, "a segment has one rate; \"%s\" is a second", word);
+			if (!parse_rate(word, &rate_bps, error))
+				return false;
+		} else if (!is_drawn_cable(word) && !attach_all(topology, segment, word, error)) {
 			return false;
+		}
 	}
 	if (topology->end_count < first_end + 2)
 		return error_set(error, "a segment needs two nodes or more, such as \"n1 n2\"; "

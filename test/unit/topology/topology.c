@@ -59,10 +59,20 @@ static void a_list_reads_the_same_however_it_is_typed(void **state UNUSED)
 		"\"n1\";\"n2\"\n'n2';'n3';'n4'",
 		"n1 -- n2\n-----\nn2 <-> n3 <-> n4",
 		"n1\xc2\xa0n2 25gbit\nn[2,3-4] 1Gbit",
+		"n1 n2 25.0 Gbit/s\nn2,n3,n4,100 mbit",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		assert_same(texts[i], "n1 n2\nn2 n3 n4");
+}
+
+static void a_rate_is_told_from_a_name_that_begins_with_a_digit(void **state UNUSED)
+{
+	struct topology *topology = graph_of("1 2 3 2.5 Gbit\n1e 1f 1g\na 4\na b 5e6f");
+
+	assert_int_equal(topology->end_count, 11);
+	assert_int_equal(topology->ends[0].rate_bps, 2500000000);
+	topology_free(topology);
 }
 
 static void both_formats_of_ibnetdiscover_give_each_cable_once_with_its_rate(void **state UNUSED)
@@ -94,6 +104,10 @@ static void bad_input_is_refused_with_its_cause(void **state UNUSED)
 		{"# nothing\n", "file has no cables"},
 		{"a b\nc\n", "file:2: a segment needs two nodes"},
 		{"a b 1gbit 2gbit", "one rate"},
+		{"a b 25G", "\"25G\" is not a rate"},
+		{"a b 100GbE", "\"100GbE\" is not a rate"},
+		{"a b 25 Gbps", "\"25 Gbps\" is not a rate"},
+		{"a;b;2,5gbit", "\"2\" is not a rate"},
 		{"a @b", "\"@b\" is not a node name"},
 		{"a[1-5000] b[1-5000]", "more than 8192 nodes"},
 		{"Ca 1 \"a\"\n[1] \"b\"[1]\n[1] \"c\"[1]",
@@ -183,6 +197,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(shapes_have_the_cables_that_their_names_say),
 		cmocka_unit_test(a_list_reads_the_same_however_it_is_typed),
+		cmocka_unit_test(a_rate_is_told_from_a_name_that_begins_with_a_digit),
 		cmocka_unit_test(both_formats_of_ibnetdiscover_give_each_cable_once_with_its_rate),
 		cmocka_unit_test(bad_input_is_refused_with_its_cause),
 		cmocka_unit_test(a_comparison_names_each_missing_and_extra_cable),
