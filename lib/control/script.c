@@ -28,17 +28,30 @@ static bool continues_line(const char *at)
 	return at[0] == '\\' && at[1] == '\n';
 }
 
-static const char *read_word(const char *at, struct statement *statement)
+/* What word processors put for a blank or an opening quote. It would become part of a name. */
+static bool is_typographic(const char *at, bool starts_word)
+{
+	return strncmp(at, "\u00a0", 2) == 0 ||
+	       (starts_word && (strncmp(at, "\u201c", 3) == 0 || strncmp(at, "\u2018", 3) == 0));
+}
+
+static const char *read_word(const char *at, struct statement *statement, struct error *error)
 {
 	struct writer word = {0};
 
 	while (at != NULL && *at != '\0' && !strchr(BLANKS ENDS, *at) && !continues_line(at)) {
 		if (*at == '"' || *at == '\'') {
 			at = read_quoted(at, &word);
-			continue;
+			if (at == NULL)
+				error_set(error, "a quote is not closed");
+		} else if (is_typographic(at, word.length == 0)) {
+			at = NULL;
+			error_set(error, "a word has a curly quote or a no-break space; "
+					 "retype it, or put it in plain quotes");
+		} else {
+			at += *at == '\\' && at[1] != '\0';
+			write_bytes(&word, at++, 1);
 		}
-		at += *at == '\\' && at[1] != '\0';
-		write_bytes(&word, at++, 1);
 	}
 	write_u8(&word, '\0');
 	RESERVE(statement->words, statement->capacity, statement->count + 1);
@@ -69,9 +82,9 @@ bool script_parse(struct script *script, const char *text, struct error *error)
 			statement = NULL;
 		} else {
 			statement = statement != NULL ? statement : add_statement(script);
-			at = read_word(at, statement);
+			at = read_word(at, statement, error);
 			if (at == NULL)
-				return error_set(error, "a quote is not closed");
+				return false;
 		}
 	}
 	return true;

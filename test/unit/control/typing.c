@@ -188,6 +188,24 @@ static void scripts_split_as_in_a_shell(void **state UNUSED)
 	script_release(&script);
 }
 
+static void scripts_refuse_a_word_processors_quotes_and_blanks(void **state UNUSED)
+{
+	static const char *const refused[] = {"cast f --into \u201cv2\u201d", "cast \u2018f\u2019",
+					      "cast\u00a0f"};
+	struct script script;
+
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
+		assert_false(script_parse(&script, refused[i], &error));
+		assert_error_has("a curly quote or a no-break space");
+		script_release(&script);
+	}
+	assert_true(
+		script_parse(&script, "cast it\u2019s '\u201ca\u00a0b' # \u201cso\u201d", &error));
+	assert_string_equal(script.statements[0].words[1], "it\u2019s");
+	assert_string_equal(script.statements[0].words[2], "\u201ca\u00a0b");
+	script_release(&script);
+}
+
 static void a_sweep_doubles_and_ends_on_its_last_size(void **state UNUSED)
 {
 	static const uint64_t sizes[] = {1, 256, 512, 1000};
@@ -331,6 +349,7 @@ int main(void)
 		cmocka_unit_test(options_stand_anywhere_before_two_dashes),
 		cmocka_unit_test(bad_usage_names_the_cause_and_the_way_out),
 		cmocka_unit_test(scripts_split_as_in_a_shell),
+		cmocka_unit_test(scripts_refuse_a_word_processors_quotes_and_blanks),
 		cmocka_unit_test(a_sweep_doubles_and_ends_on_its_last_size),
 		cmocka_unit_test(ranges_expand_in_order_without_repeats),
 		cmocka_unit_test(a_file_of_nodes_may_be_saved_in_any_usual_way),
