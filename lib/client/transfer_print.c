@@ -16,7 +16,7 @@ struct phrase {
 static const struct phrase routes[] = {
 	{"multicast", " by multicast"},
 	{"unicast", " by unicast"},
-	{"fallback", " from node to node, as multicast does not pass"},
+	{"fallback", " from node to node, as multicast does not pass,"},
 	{0},
 };
 
