@@ -9,20 +9,22 @@
 /* On a switch, an alltoall sends to the next few sites, so that none gets from all at once. */
 #define SITES_AT_ONCE 3
 
+static const char broke_protocol[] = "broke the protocol for groups";
+
 struct piece_notice {
 	uint8_t type;
 	rte_be32_t flow;
 	rte_be32_t length;
 } PACKED;
 
-static void reject(struct channel *channel)
+static void reject(struct channel *channel, const char *cause)
 {
 	struct group *group = channel->group;
 
 	group->collectives->counters[COLLECTIVE_DROP_MALFORMED]++;
 	group_fail(group,
 		   verdict_make(&group->lineup, lineup_ranks(&group->lineup, channel->site).at[0],
-				group->round, " broke the protocol for groups"));
+				group->round, " %s", cause));
 }
 
 /* ---- Receiving ---- */
@@ -37,7 +39,7 @@ static void on_piece(void *context, const uint8_t *data, size_t length)
 	uint64_t piece = known ? rte_be_to_cpu_32(notice->length) : 0;
 
 	if (piece == 0 || piece > term->parcel->length - term->arrived) {
-		reject(channel);
+		reject(channel, broke_protocol);
 		return;
 	}
 	term_arrive(channel->group->script, term, piece);
@@ -80,6 +82,7 @@ static void grant(struct channel *channel)
 	if (channel->inlet == NULL)
 		open_inlet(channel);
 	write_u64(&writer, channel->group->round);
+	write_u64(&writer, channel->group->script->digest);
 	for (size_t i = 0; i < channel->term_count; i++) {
 		struct term *term = channel->terms[i];
 
@@ -259,12 +262,18 @@ static void on_grant(void *context, const uint8_t *data, size_t length)
 	struct channel *channel = context;
 	struct reader reader = reader_of(data, length);
 	bool due = read_u8(&reader) == GROUP_GRANT && read_u64(&reader) == channel->group->round &&
-		   channel->flow_count > 0 && !channel->granted;
+		   channel->group->script != NULL && !channel->granted;
 
+	/* Flows have only numbers, so under two plans the wrong bytes could fill a buffer. */
+	if (due && read_u64(&reader) != channel->group->script->digest) {
+		reject(channel,
+		       "made another plan than its peer; run the same weftd on every node");
+		return;
+	}
 	for (size_t i = 0; due && i < channel->flow_count; i++)
 		channel->flows[i]->stag = read_u32(&reader);
-	if (!due || !reader_done(&reader)) {
-		reject(channel);
+	if (!due || channel->flow_count == 0 || !reader_done(&reader)) {
+		reject(channel, broke_protocol);
 		return;
 	}
 	channel->granted = true;

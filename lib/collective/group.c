@@ -21,7 +21,6 @@ static void halt(struct group *group)
 	if (group->atlas != NULL)
 		atlas_free(group->atlas);
 	group->atlas = NULL;
-	free(group->scratch);
 }
 
 void group_judge(struct group *group, struct verdict verdict)
@@ -125,6 +124,8 @@ void group_free(struct group *group)
 	halt(group);
 	timer_cancel(&group->work);
 	LIST_REMOVE(group, link);
+	if (LIST_EMPTY(&group->collectives->groups))
+		scratchpad_release(&group->collectives->spare);
 	free(group->verdict.text);
 	free(group->suspicion.text);
 	free(group);

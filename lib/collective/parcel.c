@@ -87,8 +87,28 @@ bool script_work(struct script *script)
 	return !STAILQ_EMPTY(&script->queue);
 }
 
+void scratchpad_release(struct scratchpad *scratch)
+{
+	free(scratch->data);
+	*scratch = (struct scratchpad){0};
+}
+
+/* An lcore keeps only the largest, so that idle groups hold none. */
+static void return_scratch(struct script *script)
+{
+	struct scratchpad *spare = &script->group->collectives->spare;
+
+	if (script->scratch.size <= spare->size) {
+		scratchpad_release(&script->scratch);
+		return;
+	}
+	scratchpad_release(spare);
+	*spare = script->scratch;
+}
+
 void script_free(struct script *script)
 {
+	return_scratch(script);
 	channels_clear(script->group);
 	for (struct parcel *parcel = SLIST_FIRST(&script->parcels), *next; parcel; parcel = next) {
 		next = SLIST_NEXT(parcel, all);

@@ -2,6 +2,7 @@
 #include "collective/pattern.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 #include "schedule/planner.h"
@@ -114,6 +115,16 @@ static void find_heights(const struct reach *reach, size_t count, uint16_t *heig
 			heights[reach->parents[at]] = heights[at] + 1;
 }
 
+static void add_to_digest(struct weaver *weaver, const struct branch *tree,
+			  const struct reach *reach)
+{
+	const uint16_t name[] = {tree->origin, tree->target, tree->stripe, tree->stripes};
+	uint64_t seed = XXH3_64bits_withSeed(name, sizeof(name), weaver->pattern->digest);
+
+	weaver->pattern->digest = XXH3_64bits_withSeed(
+		reach->parents, weaver->topology->node_count * sizeof(reach->parents[0]), seed);
+}
+
 static void add_tree(struct weaver *weaver, struct branch tree, const struct reach *reach)
 {
 	struct pattern *pattern = weaver->pattern;
@@ -121,6 +132,7 @@ static void add_tree(struct weaver *weaver, struct branch tree, const struct rea
 	uint16_t heights[GROUP_MEMBERS_MAX];
 
 	weigh(weaver, &tree, reach);
+	add_to_digest(weaver, &tree, reach);
 	if (tree.origin != self && reach->parents[self] == NO_SITE)
 		return;
 	tree.parent = reach->parents[self];

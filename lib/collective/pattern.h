@@ -36,6 +36,7 @@ struct pattern {
 	uint64_t load;	  /* on the busiest directed link */
 	uint64_t counter; /* on that link's other direction */
 	uint64_t grain;	  /* the least load of one tree */
+	uint64_t digest;  /* of all trees, in order */
 	uint32_t depth;	  /* the most hops that any byte takes */
 	bool flat;	  /* every site is on every segment */
 };

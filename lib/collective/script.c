@@ -38,11 +38,10 @@ static struct span part_of(struct span whole, uint32_t part, uint32_t parts)
 /* NULL when the scratch is too small, after which the script is written again. */
 static uint8_t *take_scratch(struct script *script, uint64_t length)
 {
-	const struct group *group = script->group;
 	size_t start = script->scratch_used;
 
 	script->scratch_used += roundup(length, SCRATCH_ALIGNMENT);
-	return script->scratch_used <= group->scratch_size ? group->scratch + start : NULL;
+	return script->scratch_used <= script->scratch.size ? script->scratch.data + start : NULL;
 }
 
 static uint8_t *given(const struct script *script, uint32_t giver, uint32_t taker, struct span span)
@@ -203,6 +202,9 @@ static struct script *write_script(struct group *group, const struct pattern *pa
 
 	script->slice = pattern_slice(pattern, script->slice);
 	script->flat = pattern->flat;
+	script->digest = pattern->digest;
+	script->scratch = group->collectives->spare;
+	group->collectives->spare = (struct scratchpad){0};
 	script->piece = pattern_piece(pattern, script->slice);
 	for (size_t i = 0; i < pattern->branch_count; i++) {
 		const struct branch *branch = &pattern->branches[i];
@@ -223,11 +225,11 @@ struct script *script_new(struct group *group, const struct pattern *pattern)
 {
 	struct script *script = write_script(group, pattern);
 
-	if (script->scratch_used <= group->scratch_size)
+	if (script->scratch_used <= script->scratch.size)
 		return script;
-	free(group->scratch);
-	group->scratch_size = script->scratch_used;
-	group->scratch = memory_raw(group->scratch_size);
+	scratchpad_release(&script->scratch);
+	script->scratch =
+		(struct scratchpad){memory_raw(script->scratch_used), script->scratch_used};
 	script_free(script);
 	return write_script(group, pattern);
 }

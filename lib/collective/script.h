@@ -43,10 +43,12 @@ struct script {
 	const struct collective_call *call; /* any member's, so not for its pointers */
 	uint64_t slice;			    /* of each block, from the group's offset */
 	uint64_t piece;			    /* the most that is sent at a time */
-	bool flat;
+	bool flat;			    /* these two as in its pattern */
+	uint64_t digest;
 	SLIST_HEAD(, parcel) parcels;
 	STAILQ_HEAD(, parcel) queue; /* those that may have work */
 	size_t unfinished;	     /* parcels, flows, Writes and casts */
+	struct scratchpad scratch;
 	size_t scratch_used;
 };
 
@@ -63,3 +65,4 @@ void term_arrive(struct script *script, struct term *term, uint64_t length);
 /* Reduces and copies for a short while. Returns whether there is more to do. */
 bool script_work(struct script *script);
 void script_free(struct script *script);
+void scratchpad_release(struct scratchpad *scratch);

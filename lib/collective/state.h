@@ -23,6 +23,12 @@ enum {
 	COLLECTIVE_COUNTERS(COUNTER_ID)
 };
 
+/* For relayed data and partial sums. */
+struct scratchpad {
+	uint8_t *data;
+	size_t size;
+};
+
 struct collectives {
 	struct collectives_setup setup;
 	struct loop *loop;
@@ -33,6 +39,7 @@ struct collectives {
 	LIST_HEAD(, drill) drills;
 	unsigned int pending; /* jobs on other threads, and casts */
 	char *stopped;
+	struct scratchpad spare; /* for the next round of any group, since fresh pages are slow */
 };
 
 struct operation {
@@ -90,8 +97,6 @@ struct group {
 	struct script *script;	  /* of the round, unless it is small */
 	struct channel *channels; /* by site */
 	struct multicast *multicast;
-	uint8_t *scratch; /* kept from round to round, since fresh pages are slow */
-	size_t scratch_size;
 };
 
 static inline struct ranks group_ranks(const struct group *group)

@@ -2,9 +2,11 @@
 #include "support/test.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <math.h>
 
 #include "base/memory.h"
+#include "collective/atlas.h"
 #include "collective/fold.h"
 #include "support/cabling.h"
 #include "support/fixture.h"
@@ -204,6 +206,51 @@ static void a_very_large_operation_takes_several_rounds(void **state UNUSED)
 	party_run(party, CALL(PLAN_ALLREDUCE, .type = COLLECTIVE_INT64, .bytes = 33 * MIB + 8));
 	party_run(party, CALL(PLAN_GATHER, .root = 1, .bytes = 32 * MIB + 3));
 	finish(party, typed);
+}
+
+static size_t heap_bytes(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+static void idle_groups_hold_no_memory_for_sums(void **state UNUSED)
+{
+	if (heap_bytes() == 0)
+		skip(); /* a sanitizer has its own heap */
+
+	struct typed_lab *typed = typed_lab_new(typed_lab_config("switch:2"));
+	struct party *parties[4];
+	size_t before = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parties); i++) {
+		parties[i] = party_assemble(typed->lab, NULL, 0);
+		party_run(parties[i], CALL(PLAN_REDUCE, .bytes = 2 * MIB));
+		party_run(parties[i], CALL(PLAN_BARRIER)); /* frees the party's own buffers */
+		if (i == 0)
+			before = heap_bytes();
+	}
+	assert_in_range(heap_bytes(), 0, before + 2 * MIB);
+	for (size_t i = 1; i < ARRAY_SIZE(parties); i++)
+		party_free(parties[i]);
+	finish(parties[0], typed);
+}
+
+static void a_site_with_another_plan_ends_the_group(void **state UNUSED)
+{
+	const struct collective_call call = {PLAN_ALLGATHER, .bytes = 64 * KIB};
+	struct typed_lab *typed = slow_lab("ring:4", 1);
+	struct party *party = party_assemble(typed->lab, NULL, 0);
+
+	party_run(party, call);
+	((struct pattern *)atlas_find(party->members[2].member->group->atlas, &call))->digest++;
+	party_start_all(party, call);
+	party_wait(party);
+	for (uint32_t rank = 0; rank < party->size; rank++)
+		assert_non_null(strstr(party->members[rank].failure.text, "made another plan"));
+	party_free(party);
+	typed_lab_free(typed);
 }
 
 static void an_operation_outlasts_a_cut_and_later_ones_avoid_it(void **state UNUSED)
@@ -422,6 +469,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(large_blocks_take_the_predicted_time),
 		cmocka_unit_test(a_rail_carries_a_broadcast_once),
 		cmocka_unit_test(a_very_large_operation_takes_several_rounds),
+		cmocka_unit_test(idle_groups_hold_no_memory_for_sums),
+		cmocka_unit_test(a_site_with_another_plan_ends_the_group),
 		cmocka_unit_test(an_operation_outlasts_a_cut_and_later_ones_avoid_it),
 		cmocka_unit_test(all_name_a_member_that_dies_or_crashes),
 		cmocka_unit_test(what_a_member_has_completed_completes_after_it_leaves),
