@@ -95,7 +95,7 @@ static size_t mutate_edits(uint8_t *data, size_t length, size_t room, unsigned i
 	struct edit *edits = (struct edit *)(data + 1);
 	size_t count = (length - 1) / sizeof(*edits);
 	struct edit *some = &edits[random_below(&random, MAX(count, 1))];
-	uint64_t choice = random_below(&random, 16);
+	uint64_t choice = length > room ? 1 : random_below(&random, 16); /* 1 shortens it */
 
 	if (choice == 0) {
 		random_fill(&random, data, 1);
@@ -115,7 +115,7 @@ static size_t mutate_edits(uint8_t *data, size_t length, size_t room, unsigned i
 /* An input stays with its part. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t length, size_t room, unsigned int seed)
 {
-	const struct part *part = length > 1 ? target_part(chosen, data[0]) : NULL;
+	const struct part *part = MIN(length, room) > 1 ? target_part(chosen, data[0]) : NULL;
 
 	if (part == NULL)
 		return LLVMFuzzerMutate(data, length, room);

@@ -86,6 +86,17 @@ static bool read_answer(const struct manifest *manifest, struct reader reader)
 	return reader_done(&reader);
 }
 
+/* As for a child's repair. It may fail, but never gives other bytes than it took. */
+static void read_back(struct receiver *receiver, const struct span *span)
+{
+	static uint8_t data[CUT];
+	size_t length = MIN(span->length, CUT);
+	struct error error;
+
+	if (receiver->read(receiver, span->offset, data, length, &error))
+		assert_int_equal(memcmp(data, tcp_user_pattern(span->file_offset), length), 0);
+}
+
 static void deliver(struct parcel *parcel, struct inbox inbox, uint8_t delivery)
 {
 	static const atomic_bool cancelled;
@@ -111,6 +122,8 @@ static void deliver(struct parcel *parcel, struct inbox inbox, uint8_t delivery)
 		assert_true(!ok ||
 			    read_answer(&parcel->manifest, reader_of(answer.data, answer.length)));
 	}
+	if (ok && !(delivery & (BREAKS_OFF | PULLED | WRONG_DIGESTS)) && parcel->span_count > 0)
+		read_back(receiver, &parcel->spans[0]);
 	assert_true(ok || error.text[0] != '\0');
 	receiver->free(receiver);
 	free(answer.data);
