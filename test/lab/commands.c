@@ -153,6 +153,32 @@ static void streams_spread_over_the_lcores_of_both_ends(void **state UNUSED)
 	}
 }
 
+static double loss_shown_after_writes(void)
+{
+	measure("perf write n2 --time 50ms");
+
+	const json_t *association =
+		json_array_get(ask(EXIT_WORKED, "show streams", "associations"), 0);
+
+	return json_real_value(
+		json_object_get(json_array_get(json_object_get(association, "paths"), 0), "loss"));
+}
+
+static void a_path_shows_the_loss_of_its_link(void **state UNUSED)
+{
+	open_lab("switch:2", 1);
+	wire_link(typed_lab_member(typed, "n2")->ports[0])->loss = 0.02;
+	assert_float_equal(loss_shown_after_writes(), 0.02, 0.007);
+}
+
+static void what_only_came_late_is_not_shown_as_lost(void **state UNUSED)
+{
+	open_lab("switch:2", 1);
+	wire_link(typed_lab_member(typed, "n2")->ports[0])->reorder = 0.05;
+	assert_float_equal(loss_shown_after_writes(), 0, 1e-6);
+	assert_true(typed_lab_counter(typed, "n1", "tcp.needless_retransmits") > 0);
+}
+
 static void a_stream_outlasts_two_seconds_without_any_path(void **state UNUSED)
 {
 	open_lab("switch:2", 1);
@@ -216,6 +242,8 @@ int main(void)
 		TEST(each_mode_of_perf_finds_the_rate_of_the_link),
 		TEST(perf_uses_as_many_paths_as_it_may),
 		TEST(streams_spread_over_the_lcores_of_both_ends),
+		TEST(a_path_shows_the_loss_of_its_link),
+		TEST(what_only_came_late_is_not_shown_as_lost),
 		TEST(a_stream_outlasts_two_seconds_without_any_path),
 		TEST(pings_find_the_delay_of_the_link_at_each_size),
 		TEST(perf_fails_when_its_peer_does),
