@@ -63,21 +63,32 @@ static void sample(void *context)
 	go(context, sample_there, sampled);
 }
 
-void errand_cancel(void *context, const char *cause)
+void errand_cancel(struct errand *errand, const char *cause)
 {
-	struct errand *errand = context;
 
 	error_set(&errand->cause, "%s", cause);
 	go(errand, cancel_there, came_back);
 }
 
-void errand_start(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
-		  struct call *call)
+void errand_start_share(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
+			struct call *call)
 {
 	*errand = (struct errand){.kind = kind, .call = call, .lcore = lcore, .pending = 1};
 	timer_init(&errand->timer, lcore->node->control->timers, sample, errand);
 	sample_later(errand);
 	go(errand, start_there, came_back);
+}
+
+static void cancel_with_call(void *context, const char *cause)
+{
+	errand_cancel(context, cause);
+}
+
+void errand_start(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
+		  struct call *call)
+{
+	call_on_cancel(call, cancel_with_call, errand);
+	errand_start_share(errand, kind, lcore, call);
 }
 
 static void hear_done(struct task *task)

@@ -9,8 +9,7 @@
 struct errand;
 
 struct errand_kind {
-	/* On the lcore. The work calls errand_done() there once; after that, none of these is
-	 * called. */
+	/* On the lcore, until the work calls errand_done() there. */
 	void (*start)(struct errand *errand);
 	json_t *(*sample)(struct errand *errand); /* optional */
 	void (*cancel)(struct errand *errand, const char *cause);
@@ -31,8 +30,12 @@ struct errand {
 	bool heard_done;
 };
 
+/* For a call whose whole work it is: cancelling the call cancels the errand. */
 void errand_start(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
 		  struct call *call);
-/* On the control loop, at most once, before `finish`. `context` is the errand. */
-void errand_cancel(void *context, const char *cause);
+/* For one of several. The caller hears of the call's cancellation, and cancels each. */
+void errand_start_share(struct errand *errand, const struct errand_kind *kind, struct lcore *lcore,
+			struct call *call);
+/* On the control loop, at most once, before `finish`. */
+void errand_cancel(struct errand *errand, const char *cause);
 void errand_done(struct errand *errand);

@@ -69,7 +69,6 @@ static void run(struct node *node, struct call *call, const struct errand_kind *
 {
 	struct map_errand *state = NEW(struct map_errand);
 
-	call_on_cancel(call, errand_cancel, &state->errand);
 	errand_start(&state->errand, kind, &node->lcores[0], call);
 }
 

@@ -195,10 +195,10 @@ static void measure_next(struct sweep *sweep)
 			.done = measured,
 			.context = &share->errand,
 		};
-		errand_start(&share->errand, &kind,
-			     &sweep->node->lcores[pipeline_stage_lcore(sweep->node->pipeline,
-								       STAGE_STREAM, i)],
-			     sweep->call);
+		errand_start_share(&share->errand, &kind,
+				   &sweep->node->lcores[pipeline_stage_lcore(sweep->node->pipeline,
+									     STAGE_STREAM, i)],
+				   sweep->call);
 	}
 }
 

@@ -156,6 +156,5 @@ void command_perf_group(struct node *node, struct call *call, struct reader atta
 	}
 	snprintf(exercise->name, sizeof(exercise->name), "perf-%016" PRIx64,
 		 random_u64(&node->control->random));
-	call_on_cancel(call, errand_cancel, &exercise->errand);
 	errand_start(&exercise->errand, &kind, node_group_owner(node, exercise->name), call);
 }

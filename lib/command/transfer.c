@@ -112,7 +112,6 @@ static void choose_members(void *context)
 
 	if (error.text[0] == '\0' &&
 	    audience_choose(&delivery->audience, delivery->node->name, &error)) {
-		call_on_cancel(delivery->call, errand_cancel, &delivery->errand);
 		errand_start(&delivery->errand, &kind, node_next_owner(delivery->node, STAGE_CAST),
 			     delivery->call);
 		return;

@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -145,6 +146,21 @@ def test_tshark_decodes_rping_between_two_nodes(testnet, markers, largest):
                 "rping", f"{PEER}:7174", "--size", size, *options
             ).stdout
     assert_tshark_agrees(client, capture)
+
+
+@pytest.mark.parametrize("ended_by", ["user", "daemon"])
+def test_a_long_rping_ends_when_asked(testnet, ended_by):
+    cluster = testnet(2)
+    client, server = add_node(cluster, WEFT), add_node(cluster, PEER)
+    cluster.start(meet=False)
+    ping = client.spawn("rping", f"{PEER}:7174", "--count", 10**9, "--pause", "0s")
+    wait_until(lambda: counter(server, "rping.rounds") > 0, "a round")
+    if ended_by == "user":
+        ping.send_signal(signal.SIGINT)
+    else:
+        client.stop()
+    cause = "interrupted" if ended_by == "user" else "was stopped"
+    assert cause in ping.communicate(timeout=10)[1]
 
 
 def test_rping_says_why_it_cannot_run(cluster):
