@@ -36,9 +36,7 @@ void input_count_train(struct net *net, const struct packet *packet, size_t l4_h
 
 unsigned int net_tcp_owner(const struct net *net, uint16_t tcp_port)
 {
-	bool names_lcore = tcp_port >= TCP_EPHEMERAL_FIRST ||
-			   (tcp_port >= TCP_STREAM_PORT_FIRST &&
-			    tcp_port < TCP_STREAM_PORT_FIRST + TCP_STREAM_PORT_COUNT);
+	bool names_lcore = tcp_port >= TCP_EPHEMERAL_FIRST || tcp_port_is_for_streams(tcp_port);
 
 	return stage_lcore(net_stages(net), names_lcore ? STAGE_ANY : STAGE_STREAM,
 			   tcp_port % LCORES_MAX);

@@ -12,11 +12,6 @@
 #include "port/pool.h"
 #include "port/port.h"
 
-/* Both ranges of TCP ports name their lcores, modulo LCORES_MAX. */
-#define TCP_STREAM_PORT_FIRST 7200
-#define TCP_STREAM_PORT_COUNT (2 * LCORES_MAX)
-#define TCP_EPHEMERAL_FIRST 32768
-
 struct net;
 
 /* A TCP segment, or a train of them, with good checksums. Valid during the call. */
@@ -44,7 +39,7 @@ unsigned int net_owner_count(const struct net *net);
 const struct stage_map *net_stages(const struct net *net);
 /* The home by which other nodes reach this lcore, for a stage that it runs. */
 uint8_t net_home(const struct net *net, enum lcore_stage stage);
-/* The lcore for a TCP port of ours. Outside the two ranges above, it is one of STAGE_STREAM. */
+/* The lcore for a TCP port of ours. Where the port names none, it is one of STAGE_STREAM. */
 unsigned int net_tcp_owner(const struct net *net, uint16_t tcp_port);
 unsigned int net_port_count(const struct net *net);
 const struct port *net_port(const struct net *net, unsigned int port);

@@ -66,6 +66,9 @@ static bool check_port(const struct pipeline *pipeline, const struct pipeline_po
 static bool check_iwarp(const struct pipeline *pipeline, const struct pipeline_iwarp *iwarp,
 			struct error *error)
 {
+	if (tcp_port_is_for_streams(iwarp->listen.port))
+		return error_set(error, "TCP ports %d to %d are weft's own", TCP_STREAM_PORT_FIRST,
+				 TCP_STREAM_PORT_FIRST + TCP_STREAM_PORT_COUNT - 1);
 	for (const struct pipeline_iwarp *other = pipeline->iwarps; other < iwarp; other++)
 		if (other->listen.port == iwarp->listen.port)
 			return error_set(error, "iwarp \"%s\" has the same TCP port",

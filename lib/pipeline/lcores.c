@@ -145,8 +145,7 @@ bool lcores_plan(struct pipeline *pipeline, struct error *error)
 	settle(pipeline, claimed);
 	if (!only_forwards(&pipeline->lcores[0]))
 		return true;
-	error_set(error,
-		  "no lcore has the stage \"cast\" or \"stream\", so none could do any work");
+	error_set(error, "no lcore has any stage but \"forward\", so none could run a job");
 	return pipeline_blame(pipeline, &pipeline->lcores[0].section, "stages", error);
 }
 

@@ -24,6 +24,18 @@ enum lcore_stage {
 #define STAGE_ANY ((enum lcore_stage)((1 << STAGE_COUNT) - 1))
 extern const char *const stage_names[]; /* by bit, up to a NULL */
 
+/* In both ranges, a TCP port names an lcore, modulo LCORES_MAX. Associations listen on the first.
+ */
+#define TCP_STREAM_PORT_FIRST 7200
+#define TCP_STREAM_PORT_COUNT (2 * LCORES_MAX)
+#define TCP_EPHEMERAL_FIRST 32768
+
+static inline bool tcp_port_is_for_streams(uint16_t tcp_port)
+{
+	return tcp_port >= TCP_STREAM_PORT_FIRST &&
+	       tcp_port < TCP_STREAM_PORT_FIRST + TCP_STREAM_PORT_COUNT;
+}
+
 /* As on the wire: for each stage a big-endian word, with a bit for each lcore. */
 struct stage_map {
 	uint32_t lcores[STAGE_COUNT];
