@@ -19,8 +19,12 @@ struct topology *job_load_topology(struct job *job)
 {
 	const char *text = job->invocation->arguments[0].text;
 
-	if (strcmp(text, "live") != 0)
-		return topology_load(text, &job->error);
+	if (strcmp(text, "live") != 0) {
+		struct topology *named = topology_load(text, &job->error);
+
+		job->misused = named == NULL;
+		return named;
+	}
 
 	json_t *map = job_query(job, "show", "map");
 	struct topology *topology = map != NULL ? topology_from_json(map, &job->error) : NULL;

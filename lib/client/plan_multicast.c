@@ -117,7 +117,6 @@ json_t *run_plan_multicast(struct job *job)
 	const struct invocation *invocation = job->invocation;
 	struct topology *topology = job_load_topology(job);
 
-	job->misused = true;
 	if (topology == NULL)
 		return NULL;
 

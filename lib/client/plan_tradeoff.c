@@ -108,6 +108,7 @@ json_t *run_plan_tradeoff(struct job *job)
 
 	struct topology *slim = topology_generate(shape, &job->error);
 
+	job->misused = slim == NULL;
 	if (slim == NULL)
 		return NULL;
 

@@ -75,7 +75,11 @@ def test_the_tradeoff_marks_the_best_design_of_each_operation():
 @pytest.mark.parametrize(
     "words, status, cause",
     [
-        ("alltoall spidergon:7", 1, "even number"),
+        ("alltoall spidergon:7", 2, "even number"),
+        ("multicast spidergon:7", 2, "even number"),
+        ("tradeoff spidergon:7", 2, "even number"),
+        ("alltoall live --socket absent", 1, "no weftd listens"),
+        ("multicast live --socket absent", 1, "no weftd listens"),
         ("alltoall spidergon:8000", 1, "at most 256 processors"),
         ("alltoall spidergon:8 --k 0", 2, "--k"),
         ("tradeoff ring:8", 2, "not a Spidergon"),
