@@ -85,7 +85,7 @@ static void dial(void *context)
 	lineup_encode(&writer, &group->lineup);
 	write_u16(&writer, group->site);
 	write_u8(&writer, stage_lcore(net_stages(setup->net), STAGE_CAST, group->home) ==
-				  net_owner(setup->net));
+				  net_lcore(setup->net));
 	group_message_send(group->tether, &writer);
 	for (uint32_t rank = 0; rank < group->lineup.size; rank++)
 		if (group->members[rank] != NULL)

@@ -1,5 +1,5 @@
 /*
- * A command whose work runs on one owner lcore for a while. It carries the start, samples of
+ * A command whose work runs on one lcore for a while. It carries the start, samples of
  * progress and a cancellation there, and the end back. Embed it.
  */
 #pragma once

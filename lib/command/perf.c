@@ -1,4 +1,4 @@
-/* `perf`: measures each size in turn, with its streams spread over the owner lcores. */
+/* `perf`: measures each size in turn, with its streams spread over the lcores of their stage. */
 #include "perf/perf.h"
 
 #include <string.h>
@@ -173,6 +173,7 @@ static void measure_next(struct sweep *sweep)
 	const struct invocation *invocation = call_invocation(sweep->call);
 	unsigned int streams = (unsigned int)invocation->options[OPTION_STREAMS].number;
 	size_t step = json_array_size(sweep->rows);
+	struct node *node = sweep->node;
 
 	call_progress(sweep->call,
 		      json_pack("{so so so}", "size", json_count(sweep->sizes.sizes[step]), "step",
@@ -195,10 +196,10 @@ static void measure_next(struct sweep *sweep)
 			.done = measured,
 			.context = &share->errand,
 		};
-		errand_start_share(&share->errand, &kind,
-				   &sweep->node->lcores[pipeline_stage_lcore(sweep->node->pipeline,
-									     STAGE_STREAM, i)],
-				   sweep->call);
+		errand_start_share(
+			&share->errand, &kind,
+			&node->lcores[stage_lcore(&node->pipeline->stages, STAGE_STREAM, i)],
+			sweep->call);
 	}
 }
 
@@ -228,7 +229,7 @@ void command_perf(struct node *node, struct call *call, struct reader attachment
 {
 	const struct invocation *invocation = call_invocation(call);
 	size_t count = MIN(invocation->options[OPTION_STREAMS].number,
-			   pipeline_stage_count(node->pipeline, STAGE_STREAM));
+			   stage_lcore_count(&node->pipeline->stages, STAGE_STREAM));
 	struct sweep *sweep = memory_zeroed(1, sizeof(*sweep) + count * sizeof(sweep->shares[0]));
 
 	if (!check_request(node, invocation, &sweep->sizes, &sweep->error)) {

@@ -121,7 +121,7 @@ static json_t *describe_tunnels(const struct pipeline *pipeline)
 				  "listen", describe_socket(&tunnel->listen), "node",
 				  json_text(tunnel->node), "service", json_text(tunnel->service),
 				  "lcore",
-				  json_count(pipeline_stage_lcore(pipeline, STAGE_STREAM, i))));
+				  json_count(stage_lcore(&pipeline->stages, STAGE_STREAM, i))));
 	}
 	return tunnels;
 }

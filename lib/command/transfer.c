@@ -1,4 +1,4 @@
-/* `cast` and `copy`: chooses the members, and runs the transfer on an owner lcore. */
+/* `cast` and `copy`: chooses the members, and runs the transfer on an lcore. */
 #include <limits.h>
 #include <unistd.h>
 

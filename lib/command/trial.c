@@ -42,10 +42,8 @@ static json_t *describe(const struct node *node)
 	json_t *rows = json_array();
 
 	for (unsigned int port = 0; port < node->port_count; port++) {
-		unsigned int lcore = 0;
+		int lcore = (int)pipeline_port_lcore(node->pipeline, port);
 
-		while (!net_polls(node->lcores[lcore].net, port))
-			lcore++;
 		json_array_append_new(rows,
 				      json_pack("{si ss ss si si}", "id", port, "name",
 						node->ports[port]->name, "state",

@@ -28,8 +28,8 @@ static void start_map(struct discovery *discovery)
 
 	discovery->edition =
 		edition_new(version, true, &(struct record_set){.at = &record, .count = 1});
-	for (unsigned int owner = 0; owner < net_owner_count(discovery->setup.net); owner++)
-		maps_start(discovery->setup.maps[owner], discovery->edition);
+	for (unsigned int lcore = 0; lcore < discovery->setup.lcore_count; lcore++)
+		maps_start(discovery->setup.maps[lcore], discovery->edition);
 }
 
 struct discovery *discovery_new(const struct discovery_setup *setup)

@@ -1,6 +1,6 @@
 /*
- * The map of the cluster. Owner 0 runs the protocol of doc/discovery.md, and posts each version to
- * every owner's `struct maps`, which tells its watches.
+ * The map of the cluster. Lcore 0 runs the protocol of doc/discovery.md, and posts each version to
+ * every lcore's `struct maps`, which tells its watches.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct map_watch {
 	void (*changed)(struct map_watch *watch);
 };
 
-/* ---- On each owner ---- */
+/* ---- On each lcore ---- */
 
 struct maps;
 
@@ -51,7 +51,7 @@ void maps_each_node(const struct maps *maps,
 void maps_watch(struct maps *maps, struct map_watch *watch);
 void maps_unwatch(struct maps *maps, struct map_watch *watch);
 
-/* ---- On owner 0 ---- */
+/* ---- On lcore 0 ---- */
 
 struct discovery;
 
@@ -60,8 +60,8 @@ struct discovery_setup {
 	struct neighbours *neighbours;
 	struct streams *streams;
 	bool has_inbox;
-	struct maps *maps[LCORES_MAX]; /* one for each owner */
-	struct net *nets[LCORES_MAX];  /* and for each lcore */
+	struct maps *maps[LCORES_MAX]; /* one for each lcore */
+	struct net *nets[LCORES_MAX];  /* likewise */
 	unsigned int lcore_count;
 };
 

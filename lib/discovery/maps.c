@@ -1,4 +1,4 @@
-/* One owner's view of the map. */
+/* One lcore's view of the map. */
 #include "base/memory.h"
 #include "discovery/state.h"
 

@@ -149,8 +149,8 @@ void spread_edition(struct discovery *discovery, struct edition *edition)
 	discovery->edition = edition;
 	pass_on(discovery, old);
 	edition_release(old);
-	for (unsigned int owner = 0; owner < net_owner_count(discovery->setup.net); owner++)
-		maps_post(discovery->setup.maps[owner], edition);
+	for (unsigned int lcore = 0; lcore < discovery->setup.lcore_count; lcore++)
+		maps_post(discovery->setup.maps[lcore], edition);
 	election_report(discovery);
 	rediscoveries_on_map(discovery);
 	if (discovery->has_spare_contacts)

@@ -1,4 +1,4 @@
-/* What the files of discovery share. Private to this layer; all but maps.c runs on owner 0. */
+/* What the files of discovery share. Private to this layer; all but maps.c runs on lcore 0. */
 #pragma once
 
 #include "base/hash.h"

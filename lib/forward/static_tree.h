@@ -1,6 +1,6 @@
 /*
  * Repeats a plain UDP multicast feed from one port on others, by reference. The copies leave from
- * those ports' own addresses, with a TTL of 1. Runs on one owner.
+ * those ports' own addresses, with a TTL of 1. Runs on one lcore.
  */
 #pragma once
 

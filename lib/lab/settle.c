@@ -7,7 +7,7 @@
 #define STEP_DIVISOR 32 /* a look at a large lab is slow, so steps grow with the wait */
 #define LIMIT_NS (30 * SECOND_NS)
 
-static const struct lcore *last_owner(const struct node *node)
+static const struct lcore *last_lcore(const struct node *node)
 {
 	return &node->lcores[node->lcore_count - 1];
 }
@@ -20,7 +20,7 @@ static void count_links(const struct neighbour *neighbour, size_t *links)
 
 static bool knows_neighbours(const struct node *node, const struct topology *wiring, uint32_t index)
 {
-	const struct neighbours *neighbours = last_owner(node)->adjacent;
+	const struct neighbours *neighbours = last_lcore(node)->adjacent;
 	const struct topology_ends *ends = &wiring->nodes[index].ends;
 	size_t links[PORTS_MAX] = {0};
 
@@ -44,8 +44,8 @@ static bool share_maps(const struct node **nodes, const struct topology *wiring,
 		uint32_t segment = wiring->ends[ends->at[i]].segment;
 		uint32_t first = wiring->ends[wiring->segments[segment].ends.at[0]].node;
 
-		if (maps_version(last_owner(nodes[first])->maps) !=
-		    maps_version(last_owner(nodes[index])->maps))
+		if (maps_version(last_lcore(nodes[first])->maps) !=
+		    maps_version(last_lcore(nodes[index])->maps))
 			return false;
 	}
 	return true;

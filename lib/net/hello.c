@@ -137,9 +137,9 @@ struct hellos *hellos_new(struct net *net, const struct hello_config *config)
 	net->stack->incarnation = hellos->incarnation;
 	exchange_init(hellos);
 	cables_init(hellos);
-	for (unsigned int owner = 0; owner < net_owner_count(net); owner++) {
-		hellos->tables[owner] = config->tables[owner];
-		neighbours_set_own_incarnation(config->tables[owner], hellos->incarnation);
+	for (unsigned int lcore = 0; lcore < net_lcore_count(net); lcore++) {
+		hellos->tables[lcore] = config->tables[lcore];
+		neighbours_set_own_incarnation(config->tables[lcore], hellos->incarnation);
 	}
 	for (unsigned int port = 0; port < net_port_count(net); port++) {
 		struct beacon *beacon = &hellos->beacons[port];

@@ -1,5 +1,5 @@
 /*
- * Finds the node's neighbours, and keeps every owner's table of them. Runs on owner 0.
+ * Finds the node's neighbours, and keeps every lcore's table of them. Runs on lcore 0.
  * doc/network.md has the protocol.
  */
 #pragma once
@@ -19,7 +19,7 @@ struct hello_peer {
 struct hello_config {
 	const struct secret *cluster_key;
 	bool has_inbox;
-	struct neighbours *tables[LCORES_MAX]; /* one for each owner */
+	struct neighbours *tables[LCORES_MAX]; /* one for each lcore */
 	const struct hello_peer *peers;	       /* greeted by unicast */
 	size_t peer_count;
 };
@@ -41,7 +41,7 @@ struct stranger {
 
 struct hellos;
 
-/* `net` is owner 0's. Call before the lcores run. */
+/* `net` is lcore 0's. Call before the lcores run. */
 struct hellos *hellos_new(struct net *net, const struct hello_config *config);
 /* These replace what the configuration gave. The neighbours stay, if they share a key. */
 void hellos_set_keys(struct hellos *hellos, const struct keyring *keys);

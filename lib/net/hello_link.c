@@ -60,8 +60,8 @@ bool links_lead_to_neighbour(const struct hellos *hellos, const struct endpoint 
 static const struct neighbour *announce(struct hellos *hellos,
 					const struct neighbour_change *change)
 {
-	for (unsigned int owner = 1; owner < net_owner_count(hellos->net); owner++)
-		neighbours_post(hellos->tables[owner], change);
+	for (unsigned int lcore = 1; lcore < net_lcore_count(hellos->net); lcore++)
+		neighbours_post(hellos->tables[lcore], change);
 	return neighbours_apply(hellos->tables[0], change);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The nodes that have answered a fresh challenge under the cluster key. Owner 0 says the hellos;
- * every owner has its own copy of this table. A pointer into it is valid until the end of the call
+ * The nodes that have answered a fresh challenge under the cluster key. Lcore 0 says the hellos;
+ * every lcore has its own copy of this table. A pointer into it is valid until the end of the call
  * from the loop.
  */
 #pragma once
@@ -53,7 +53,7 @@ struct neighbours *neighbours_new_view(const struct neighbours *base, struct nei
 void neighbours_tell(struct neighbours *neighbours, const struct neighbour *neighbour,
 		     bool present);
 
-/* An empty table for one owner. hellos_new() fills it. */
+/* An empty table for one lcore. hellos_new() fills it. */
 struct neighbours *neighbours_new(struct net *net, const char *own_name);
 /* After hellos_free(), once the executors have been run until empty. */
 void neighbours_free(struct neighbours *neighbours);

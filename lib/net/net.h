@@ -34,8 +34,8 @@ struct tcp_too_big {
 
 struct loop *net_loop(const struct net *net);
 struct pools *net_pools(const struct net *net);
-unsigned int net_owner(const struct net *net);
-unsigned int net_owner_count(const struct net *net);
+unsigned int net_lcore(const struct net *net);
+unsigned int net_lcore_count(const struct net *net);
 const struct stage_map *net_stages(const struct net *net);
 /* The home by which other nodes reach this lcore, for a stage that it runs. */
 uint8_t net_home(const struct net *net, enum lcore_stage stage);
@@ -62,7 +62,7 @@ void net_on_tcp(struct net *net, void (*receive)(void *context, const struct ip_
 void net_on_tcp_too_big(struct net *net,
 			void (*receive)(void *context, const struct tcp_too_big *report),
 			void *context);
-/* Owner 0 only. Called when net_port_ready() or net_address() may have changed. */
+/* Lcore 0 only. Called when net_port_ready() or net_address() may have changed. */
 void net_on_port_change(struct net *net, void (*changed)(void *context, unsigned int port),
 			void *context);
 

@@ -1,4 +1,4 @@
-/* Where forwarding joins the stack, on each owner. */
+/* Where forwarding joins the stack, on each lcore. */
 #pragma once
 
 #include "net/net.h"
@@ -46,8 +46,7 @@ static inline unsigned int route_lcore(const struct stage_map *stages, uint64_t 
 	return stage_lcore(stages, opened_here ? STAGE_ANY : STAGE_FORWARD, (uint8_t)id);
 }
 
-/* A label's 48 bits are the home, the mark and a number. Returns the first two, as an id has them.
- */
+/* A label's 48 bits are a home, a mark and a number. Returns the first two, as in an id. */
 static inline uint64_t label_home(uint64_t label)
 {
 	return (uint8_t)(label >> 40) | (uint32_t)(uint16_t)(label >> 24) << 8;
@@ -67,7 +66,7 @@ void net_deliver(struct net *net, const struct labelled_run *run, const struct e
 /* Sets the timer whenever the port has taken some of this lcore's backlog. NULL ends that. */
 void net_watch_backlog(struct net *net, unsigned int port, struct timer *timer);
 
-/* Another program's UDP multicast, which one owner gets as runs without a label. Embed it. */
+/* Another program's UDP multicast, which one lcore gets as runs without a label. Embed it. */
 struct feed {
 	struct endpoint source; /* our port, the group and the UDP port */
 	labelled_fn *receive;

@@ -181,12 +181,12 @@ struct pools *net_pools(const struct net *net)
 	return net->stack->config.pools;
 }
 
-unsigned int net_owner(const struct net *net)
+unsigned int net_lcore(const struct net *net)
 {
 	return net->lcore;
 }
 
-unsigned int net_owner_count(const struct net *net)
+unsigned int net_lcore_count(const struct net *net)
 {
 	return net->stack->config.lcore_count;
 }

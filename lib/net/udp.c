@@ -5,7 +5,7 @@
 #include "net/internal.h"
 
 typedef uint32_t owner_set;
-static_assert(LCORES_MAX <= 8 * sizeof(owner_set), "a bit for each owner");
+static_assert(LCORES_MAX <= 8 * sizeof(owner_set), "a bit for each lcore");
 
 /* Walks the datagrams of a packet's payload. */
 struct walk {
@@ -76,7 +76,7 @@ static unsigned int owner_by_label(struct net *net, const struct walk *walk)
 	return routed_owner(net, label_home(rte_be_to_cpu_64(label)));
 }
 
-/* Owner 0 also deals with what is too short to name an owner, or of another version. */
+/* Lcore 0 also deals with what is too short to name an owner, or of another version. */
 static unsigned int owner_of(struct net *net, const struct walk *walk, size_t length)
 {
 	size_t needed = walk->gap + sizeof(struct datagram_header);
@@ -97,7 +97,7 @@ static unsigned int owner_of(struct net *net, const struct walk *walk, size_t le
 	case DATAGRAM_CREDIT:
 		return length < walk->gap + LABEL_SIZE ? 0 : owner_by_label(net, walk);
 	default:
-		return header->home % net_owner_count(net);
+		return header->home % net_lcore_count(net);
 	}
 }
 
@@ -174,7 +174,7 @@ static void hand_up_own(struct net *net, const struct packet *packet)
 {
 	struct datagram datagram = {.from = packet->from};
 	struct walk walk = walk_of(packet);
-	bool owns_all = net_owner_count(net) == 1;
+	bool owns_all = net_lcore_count(net) == 1;
 	METER(net->loop, METER_NET, 0);
 	bool forwards = net->receive_labelled != NULL && walk.gap == 0;
 
@@ -204,7 +204,7 @@ static owner_set owners_of(struct net *net, const struct packet *packet)
 	struct walk walk = walk_of(packet);
 	owner_set owners = 0;
 
-	if (net_owner_count(net) == 1)
+	if (net_lcore_count(net) == 1)
 		return 1;
 	for (size_t length; (length = walk_seek(&walk)) > 0; walk_skip(&walk, length))
 		owners |= (owner_set)1 << owner_of(net, &walk, length);

@@ -80,10 +80,8 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 
 	memcpy(config.ports, setup->ports, sizeof(config.ports));
 	memcpy(config.loops, setup->loops, sizeof(config.loops));
-	for (unsigned int lcore = 0; lcore < node->lcore_count; lcore++)
-		for (unsigned int port = 0; port < node->port_count; port++)
-			if (node->pipeline->lcores[lcore].receives[port])
-				config.pollers[port] = (uint8_t)lcore;
+	for (unsigned int port = 0; port < node->port_count; port++)
+		config.pollers[port] = (uint8_t)pipeline_port_lcore(node->pipeline, port);
 	return stack_new(&config);
 }
 
@@ -96,7 +94,7 @@ static size_t forwarding_bytes(const struct node *node)
 	pools_usage(node->pools, usage);
 	return MIN(2 * usage[0].buffers * usage[0].buffer_size,
 		   usage[1].buffers * usage[1].buffer_size) /
-	       2 / pipeline_stage_count(node->pipeline, STAGE_FORWARD);
+	       2 / stage_lcore_count(&node->pipeline->stages, STAGE_FORWARD);
 }
 
 static struct group_home find_group_home(void *context, const char *name)
@@ -349,7 +347,7 @@ void node_free(struct node *node)
 
 struct lcore *node_next_owner(struct node *node, enum lcore_stage stage)
 {
-	return &node->lcores[pipeline_stage_lcore(node->pipeline, stage, state_of(node)->turn++)];
+	return &node->lcores[stage_lcore(&node->pipeline->stages, stage, state_of(node)->turn++)];
 }
 
 struct lcore *node_group_owner(struct node *node, const char *name)

@@ -57,11 +57,7 @@ void simulated_node_set_disk(struct simulated_node *simulated, uint64_t cost_ns)
 
 static struct net *poller_of(const struct node *node, unsigned int port)
 {
-	unsigned int lcore = 0;
-
-	while (!node->pipeline->lcores[lcore].receives[port])
-		lcore++;
-	return node->lcores[lcore].net;
+	return node->lcores[pipeline_port_lcore(node->pipeline, port)].net;
 }
 
 void simulated_node_wake(struct simulated_node *simulated, unsigned int port)

@@ -1,6 +1,6 @@
 /*
  * Measures streams between two nodes. Every node responds, under the cluster key. All of it runs on
- * one owner lcore. doc/perf.md has the protocol.
+ * one lcore. doc/perf.md has the protocol.
  */
 #pragma once
 

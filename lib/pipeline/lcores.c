@@ -149,12 +149,11 @@ bool lcores_plan(struct pipeline *pipeline, struct error *error)
 	return pipeline_blame(pipeline, &pipeline->lcores[0].section, "stages", error);
 }
 
-size_t pipeline_stage_count(const struct pipeline *pipeline, enum lcore_stage stage)
+size_t pipeline_port_lcore(const struct pipeline *pipeline, size_t port)
 {
-	return stage_lcore_count(&pipeline->stages, stage);
-}
+	size_t lcore = 0;
 
-size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum lcore_stage stage, size_t turn)
-{
-	return stage_lcore(&pipeline->stages, stage, (unsigned int)turn);
+	while (!pipeline->lcores[lcore].receives[port])
+		lcore++;
+	return lcore;
 }

@@ -191,9 +191,8 @@ bool pipeline_lcores_follow_links(const struct pipeline *pipeline);
 size_t pipeline_lcores_for(uint64_t rate_bps, size_t cpu_count);
 /* Gives it that many, unpinned, and deals its ports out among them. */
 void pipeline_deal_lcores(struct pipeline *pipeline, size_t count);
-/* The lcores that run a stage: how many, and each in turn. */
-size_t pipeline_stage_count(const struct pipeline *pipeline, enum lcore_stage stage);
-size_t pipeline_stage_lcore(const struct pipeline *pipeline, enum lcore_stage stage, size_t turn);
+/* The one lcore that receives from a port. */
+size_t pipeline_port_lcore(const struct pipeline *pipeline, size_t port);
 /* The forwarding lcore that has a tree: the one that receives its feed, if that forwards. */
 size_t pipeline_tree_lcore(const struct pipeline *pipeline, const struct pipeline_tree *tree);
 

@@ -44,9 +44,9 @@ bool tree_finish(const struct pipeline *pipeline, struct pipeline_tree *tree, st
 
 size_t pipeline_tree_lcore(const struct pipeline *pipeline, const struct pipeline_tree *tree)
 {
-	for (size_t i = 0; i < pipeline->lcore_count; i++)
-		if (pipeline->lcores[i].receives[tree->from] &&
-		    (pipeline->lcores[i].stages & STAGE_FORWARD))
-			return i;
-	return pipeline_stage_lcore(pipeline, STAGE_FORWARD, tree - pipeline->trees);
+	size_t receiver = pipeline_port_lcore(pipeline, tree->from);
+
+	if (pipeline->lcores[receiver].stages & STAGE_FORWARD)
+		return receiver;
+	return stage_lcore(&pipeline->stages, STAGE_FORWARD, tree - pipeline->trees);
 }

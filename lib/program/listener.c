@@ -35,7 +35,7 @@ static uint16_t assign(struct programs *programs)
 	for (unsigned int i = 0; i < ASSIGNED_COUNT; i++) {
 		uint16_t port = ASSIGNED_FIRST + (start + i) % ASSIGNED_COUNT;
 
-		if (stage_lcore(net_stages(net), STAGE_STREAM, (uint8_t)port) == net_owner(net) &&
+		if (stage_lcore(net_stages(net), STAGE_STREAM, (uint8_t)port) == net_lcore(net) &&
 		    claim(programs, port))
 			return port;
 	}

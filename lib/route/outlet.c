@@ -147,9 +147,9 @@ static void tell_news(void *context)
 static uint64_t draw_id(struct routes *routes)
 {
 	struct random *random = &routes->loop->random;
-	unsigned int owners = net_owner_count(routes->net);
+	unsigned int lcores = net_lcore_count(routes->net);
 	uint64_t home =
-		net_owner(routes->net) + owners * random_below(random, (UINT8_MAX + 1) / owners);
+		net_lcore(routes->net) + lcores * random_below(random, (UINT8_MAX + 1) / lcores);
 	uint64_t mark = route_mark(neighbours_own_incarnation(routes->adjacent));
 
 	return random_u64(random) >> (64 - LABEL_BITS + 24) << 24 | mark << 8 | home;

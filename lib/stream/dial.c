@@ -70,7 +70,7 @@ struct association *dial_association(struct streams *streams, const char *name, 
 	struct parties parties = {
 		.association_id = random_u64(&streams->loop->random),
 		.initiator_incarnation = neighbours_own_incarnation(streams->neighbours),
-		.initiator_owner = net_owner(streams->net),
+		.initiator_owner = net_lcore(streams->net),
 	};
 
 	snprintf(parties.initiator, NODE_NAME_SIZE, "%s", neighbours_own_name(streams->neighbours));

@@ -21,7 +21,7 @@ struct parcel {
 
 void streams_add_sibling(struct streams *streams, struct streams *sibling)
 {
-	streams->siblings[net_owner(sibling->net)].streams = sibling;
+	streams->siblings[net_lcore(sibling->net)].streams = sibling;
 }
 
 static struct association *end_new(struct streams *streams, unsigned int owner, bool initiator)
@@ -76,7 +76,7 @@ static void arrive(struct task *task)
 	struct reader chunks = reader_of(parcel->content, parcel->used);
 
 	if (from->twin == NULL) {
-		from->twin = end_new(parcel->to, net_owner(from->streams->net), false);
+		from->twin = end_new(parcel->to, net_lcore(from->streams->net), false);
 		from->twin->twin = from;
 	}
 	input_chunks(from->twin, &chunks, true);

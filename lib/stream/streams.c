@@ -134,7 +134,7 @@ static struct streams *listen_on(struct net *net, struct tcp *tcp, struct neighb
 	streams->counters = counters_of(&streams->loop->counters, &stream_counters);
 	TAILQ_INIT(&streams->strangers);
 	streams->tcp_port = tcp_port;
-	streams->listener = tcp_listen(tcp, tcp_port + net_owner(net), admit_connection, streams);
+	streams->listener = tcp_listen(tcp, tcp_port + net_lcore(net), admit_connection, streams);
 	streams->watch.changed = on_neighbour;
 	neighbours_watch(neighbours, &streams->watch);
 	return streams;

@@ -230,7 +230,7 @@ static uint16_t choose_port(struct tcp *tcp, const struct tcp_address *to)
 		uint16_t port = TCP_EPHEMERAL_FIRST + i % EPHEMERAL_COUNT;
 		struct connection_key key = connection_key(to, port);
 
-		if (net_tcp_owner(tcp->net, port) == net_owner(tcp->net) &&
+		if (net_tcp_owner(tcp->net, port) == net_lcore(tcp->net) &&
 		    connection_find(tcp, &key) == NULL)
 			return port;
 	}

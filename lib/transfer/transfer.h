@@ -2,7 +2,7 @@
  * Cast and copy of files, as rounds of casts between an agent (store/agent.h) and inboxes. A copy
  * is a cast to one member, and a pull asks a peer to cast back. doc/formats.md has the rounds.
  *
- * Each owner lcore has its own `transfers`. All calls and callbacks are on that lcore, and no
+ * Each lcore has its own `transfers`. All calls and callbacks are on that lcore, and no
  * callback is made from inside a call.
  */
 #pragma once
@@ -15,7 +15,7 @@ struct transfer;
 /*
  * Where file I/O runs. Each transfer, at each end, has a serial executor to itself, since it may
  * wait there for a sync or for its user. It is closed with no task queued, though the last task,
- * having posted its completion, may not have returned yet. Any owner lcore calls these.
+ * having posted its completion, may not have returned yet. Any lcore calls these.
  */
 struct disks {
 	struct executor *(*open)(struct disks *disks);

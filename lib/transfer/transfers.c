@@ -121,7 +121,7 @@ struct transfers *transfers_new(const struct transfers_setup *setup)
 				     sink_accept, transfers);
 	streams_serve(setup->streams, SERVICE_TRANSFER, pull_accept, transfers);
 	timer_init(&transfers->expiry, transfers->loop->timers, start_expiry, transfers);
-	if (setup->inbox != NULL && net_owner(setup->net) == 0)
+	if (setup->inbox != NULL && net_lcore(setup->net) == 0)
 		timer_set_after(&transfers->expiry, FIRST_EXPIRY_NS);
 	return transfers;
 }

@@ -20,7 +20,7 @@ struct entrance {
 
 struct tunnels {
 	struct splices splices;
-	unsigned int owner;
+	unsigned int lcore;
 	struct entrance *entrances;
 	size_t entrance_count;
 };
@@ -72,7 +72,7 @@ void tunnels_update(struct tunnels *tunnels, const struct entrances *entrances)
 	tunnels->splices.pipeline = pipeline;
 	tunnels->entrances = NEW_ARRAY(struct entrance, entrances->count);
 	for (size_t i = 0; i < entrances->count; i++)
-		if (pipeline_stage_lcore(pipeline, STAGE_STREAM, i) == tunnels->owner)
+		if (stage_lcore(&pipeline->stages, STAGE_STREAM, i) == tunnels->lcore)
 			serve_entrance(tunnels, &pipeline->tunnels[i], entrances->fds[i]);
 }
 
@@ -81,7 +81,7 @@ struct tunnels *tunnels_new(struct net *net, struct streams *streams, struct rea
 	struct tunnels *tunnels = NEW(struct tunnels);
 	struct splices *splices = &tunnels->splices;
 
-	tunnels->owner = net_owner(net);
+	tunnels->lcore = net_lcore(net);
 	splices->loop = net_loop(net);
 	splices->reactor = reactor;
 	splices->streams = streams;

@@ -1,6 +1,6 @@
 /*
  * Tunnels and services: each TCP connection of a program on this host becomes one stream.
- * doc/tunnels.md has the protocol. Each owner lcore has its own `tunnels`, and serves the host's
+ * doc/tunnels.md has the protocol. Each lcore has its own `tunnels`, and serves the host's
  * sockets from its reactor, without blocking.
  */
 #pragma once

@@ -27,7 +27,7 @@ static void receive(void *context, const struct datagram *datagram)
 	assert_int_equal(datagram->length, TRAFFIC_SIZE);
 	write_numbered(&expected, got->number);
 	assert_int_equal(memcmp(got, &expected, TRAFFIC_SIZE), 0);
-	assert_int_equal(got->header.home % net_owner_count(sink->net), net_owner(sink->net));
+	assert_int_equal(got->header.home % net_lcore_count(sink->net), net_lcore(sink->net));
 	sink->backwards += sink->count++ > 0 && got->number <= sink->last_number;
 	sink->last_number = got->number;
 	sink->last_ns = loop_now_ns(net_loop(sink->net));
