@@ -1,4 +1,4 @@
-/* The parts of a node that can change while it runs. node.c also sets them up through these. */
+/* The parts of a node that can change while it runs. They are first set up through these too. */
 #pragma once
 
 #include "node/node.h"

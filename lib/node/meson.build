@@ -3,8 +3,9 @@ engine_sources += files(
   'daemon.c',
   'disk_threads.c',
   'folders.c',
-  'link_events.c',
   'key_files.c',
+  'layers.c',
+  'link_events.c',
   'log_writer.c',
   'node.c',
   'poller.c',
@@ -12,5 +13,6 @@ engine_sources += files(
   'roster.c',
   'roster_file.c',
   'simulated.c',
+  'stop.c',
   'visit.c',
 )

@@ -8,27 +8,16 @@
 #include "net/hello.h"
 #include "net/stack.h"
 #include "node/change.h"
+#include "node/layers.h"
 #include "node/roster.h"
-#include "perf/perf.h"
 #include "program/program.h"
-#include "route/route.h"
-#include "transfer/transfer.h"
 #include "tunnel/tunnel.h"
-
-/* Between looks at a stopping node. It also lets a failure's cause leave before the goodbye. */
-#define STOP_POLL_NS (2 * MILLISECOND_NS)
 
 struct node_state {
 	struct node node;
 	void (*drain)(void *context);
 	void *drain_context;
 	unsigned int turn;
-
-	struct timer stop_timer;
-	char *stop_cause;
-	bool busy;
-	void (*stopped)(void *context);
-	void *stopped_context;
 };
 
 static struct node_state *state_of(struct node *node)
@@ -85,77 +74,6 @@ static struct stack *build_stack(const struct node *node, const struct node_setu
 	return stack_new(&config);
 }
 
-/* Each forwarding lcore's part of what fills at most half of either pool; small buffers count
- * double. */
-static size_t forwarding_bytes(const struct node *node)
-{
-	struct pool_usage usage[POOL_COUNT];
-
-	pools_usage(node->pools, usage);
-	return MIN(2 * usage[0].buffers * usage[0].buffer_size,
-		   usage[1].buffers * usage[1].buffer_size) /
-	       2 / stage_lcore_count(&node->pipeline->stages, STAGE_FORWARD);
-}
-
-static struct group_home find_group_home(void *context, const char *name)
-{
-	const struct lcore *lcore = node_group_owner(context, name);
-
-	return (struct group_home){lcore->loop->executor, lcore->collectives};
-}
-
-static void build_layers(struct lcore *lcore, const struct node_setup *setup)
-{
-	const struct pipeline *pipeline = setup->pipeline;
-
-	lcore->adjacent = neighbours_new(lcore->net, pipeline->node.name);
-	lcore->maps = maps_new(lcore->net, lcore->adjacent);
-	lcore->tcp = tcp_new(lcore->net);
-	lcore->adjacent_streams =
-		streams_new_adjacent(lcore->net, lcore->tcp, lcore->adjacent, &setup->key);
-	lcore->forwarder = forwarder_new(lcore->net, forwarding_bytes(lcore->node));
-	lcore->routes = routes_new(&(struct routes_setup){
-		.net = lcore->net,
-		.adjacent = lcore->adjacent,
-		.streams = lcore->adjacent_streams,
-		.maps = lcore->maps,
-		.forwarder = lcore->forwarder,
-	});
-	lcore->neighbours = routes_neighbours(lcore->routes);
-	lcore->streams = streams_new(lcore->net, lcore->tcp, lcore->neighbours, &setup->key);
-	lcore->transfers = transfers_new(&(struct transfers_setup){
-		.net = lcore->net,
-		.neighbours = lcore->neighbours,
-		.streams = lcore->streams,
-		.routes = lcore->routes,
-		.disks = setup->disks,
-		.inbox = pipeline->inbox.path,
-		.inbox_mode = pipeline->inbox.mode,
-		.state = pipeline->node.state,
-		.skip_sync = setup->skip_sync,
-		.simulated = setup->simulated,
-	});
-	lcore->collectives = collectives_new(&(struct collectives_setup){
-		.net = lcore->net,
-		.neighbours = lcore->neighbours,
-		.streams = lcore->streams,
-		.maps = lcore->maps,
-		.casts = transfers_casts(lcore->transfers),
-		.disks = setup->disks,
-	});
-	lcore->programs = programs_new(&(struct programs_setup){
-		.net = lcore->net,
-		.streams = lcore->streams,
-		.directory = lcore->node->programs,
-		.node_name = lcore->node->name,
-		.polled = !setup->simulated,
-		.find_home = find_group_home,
-		.context = lcore->node,
-	});
-	lcore->perf = perf_responder_new(lcore->loop, lcore->streams);
-	lcore_set_listeners(lcore, NULL, pipeline);
-}
-
 static bool open_tunnels(struct node *node, struct error *error)
 {
 	if (node->simulated)
@@ -199,28 +117,6 @@ static void accept_second_key(struct node *node, const struct node_setup *setup)
 	keyring_wipe(&keys);
 }
 
-static void close_tunnels(struct lcore *lcore)
-{
-	if (lcore->tunnels != NULL)
-		tunnels_free(lcore->tunnels);
-	lcore->tunnels = NULL;
-}
-
-static void free_layers(struct lcore *lcore)
-{
-	close_tunnels(lcore);
-	lcore_set_listeners(lcore, lcore->node->pipeline, NULL);
-	programs_free(lcore->programs);
-	perf_responder_free(lcore->perf);
-	collectives_free(lcore->collectives);
-	transfers_free(lcore->transfers);
-	streams_free(lcore->streams);
-	routes_free(lcore->routes);
-	forwarder_free(lcore->forwarder);
-	streams_free(lcore->adjacent_streams);
-	tcp_free(lcore->tcp);
-}
-
 static struct hellos *build_hellos(const struct node *node, const struct secret *key)
 {
 	struct hello_config config = {
@@ -261,7 +157,7 @@ static void build_lcores(struct node *node, const struct node_setup *setup)
 			.reactor = setup->reactors[i],
 			.net = stack_net(node->stack, i),
 		};
-		build_layers(&node->lcores[i], setup);
+		layers_build(&node->lcores[i], setup);
 	}
 	for (unsigned int i = 0; i < node->lcore_count; i++)
 		for (unsigned int j = 0; j < node->lcore_count; j++)
@@ -329,7 +225,7 @@ void node_free(struct node *node)
 	discovery_free(node->discovery);
 	hellos_free(node->hellos);
 	for (unsigned int i = 0; i < node->lcore_count; i++)
-		free_layers(&node->lcores[i]);
+		layers_free(&node->lcores[i]);
 	if (node->entrances != NULL)
 		entrances_close(node->entrances);
 	stack_stop(node->stack);
@@ -341,7 +237,6 @@ void node_free(struct node *node)
 	stack_free(node->stack);
 	free(node->programs);
 	free(node->lcores);
-	free(state->stop_cause);
 	free(state);
 }
 
@@ -354,67 +249,4 @@ struct lcore *node_group_owner(struct node *node, const char *name)
 {
 	return &node->lcores[stage_lcore(&node->pipeline->stages, STAGE_COLLECTIVE,
 					 group_home(name))];
-}
-
-static void stop_lcore(struct lcore *lcore, void *context)
-{
-	struct node_state *state = context;
-
-	close_tunnels(lcore);
-	collectives_stop(lcore->collectives, state->stop_cause);
-	programs_stop(lcore->programs);
-	transfers_stop(lcore->transfers, state->stop_cause);
-	if (lcore->index == 0)
-		roster_stop(lcore->node->roster);
-}
-
-static void note_busy(struct lcore *lcore, void *context)
-{
-	struct node_state *state = context;
-
-	state->busy |= !transfers_idle(lcore->transfers) || !programs_idle(lcore->programs);
-	state->busy |= !collectives_idle(lcore->collectives);
-	state->busy |= lcore->index == 0 && !roster_idle(lcore->node->roster);
-}
-
-static void say_goodbye(struct lcore *lcore, void *context UNUSED)
-{
-	hellos_goodbye(lcore->node->hellos);
-}
-
-static void report_stopped(void *context)
-{
-	struct node_state *state = context;
-
-	state->stopped(state->stopped_context);
-}
-
-static void wait_until_idle(void *context)
-{
-	struct node_state *state = context;
-
-	if (state->busy)
-		timer_set_after(&state->stop_timer, STOP_POLL_NS);
-	else
-		node_call(&state->node.lcores[0], say_goodbye, report_stopped, state);
-}
-
-static void look_again(void *context)
-{
-	struct node_state *state = context;
-
-	state->busy = false;
-	node_visit(&state->node, note_busy, wait_until_idle, state);
-}
-
-void node_stop(struct node *node, const char *cause, void (*done)(void *context), void *context)
-{
-	struct node_state *state = state_of(node);
-
-	state->stop_cause = string_copy(cause);
-	state->stopped = done;
-	state->stopped_context = context;
-	state->busy = true;
-	timer_init(&state->stop_timer, node->control->timers, look_again, state);
-	node_visit(node, stop_lcore, wait_until_idle, state);
 }
