@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-void mailbox_wake(struct mailbox *mailbox)
+static void mailbox_wake(struct mailbox *mailbox)
 {
 	atomic_thread_fence(memory_order_seq_cst);
 	if (atomic_load(&mailbox->sleeping) && atomic_exchange(&mailbox->sleeping, false))

@@ -24,10 +24,9 @@ size_t mailbox_run(struct mailbox *mailbox);
 
 /*
  * Call before waiting on `fd`, and mailbox_end_sleep() after. Returns false if a task is there
- * already: then don't wait. Look at other queues that call mailbox_wake() in between, too.
+ * already: then don't wait.
  */
 bool mailbox_begin_sleep(struct mailbox *mailbox);
 void mailbox_end_sleep(struct mailbox *mailbox, bool readable);
 /* All of the above, for a thread that waits for nothing else. */
 void mailbox_wait(struct mailbox *mailbox);
-void mailbox_wake(struct mailbox *mailbox);

@@ -78,8 +78,7 @@ static void survey_programs(struct lcore *lcore, json_t *result)
 {
 	struct listing listing = {lcore->index, json_object_get(result, "programs")};
 
-	if (lcore->programs != NULL)
-		programs_report(lcore->programs, add_program, &listing);
+	programs_report(lcore->programs, add_program, &listing);
 }
 
 void command_show_programs(struct node *node, struct call *call, struct reader attachment UNUSED)

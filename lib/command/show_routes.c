@@ -44,7 +44,8 @@ static void add_route(void *context, const struct route_report *report)
 			  "queued_bytes", json_count(report->queued_bytes)));
 }
 
-void survey_routes(struct lcore *lcore, json_t *result)
+/* A route that begins here has its "hops", each with "from" and "to". */
+static void survey_routes(struct lcore *lcore, json_t *result)
 {
 	struct listing listing = {lcore, json_object_get(result, "routes")};
 

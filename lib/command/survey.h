@@ -16,8 +16,6 @@ void survey_and_judge(struct node *node, struct call *call, survey_fn *look, jud
 /* These fill "nodes" and "problems", "ports", "associations" and "casts". */
 survey_fn survey_nodes;
 survey_fn survey_ports;
-/* Fills "routes". One that begins here has its "hops", each with "from" and "to". */
-survey_fn survey_routes;
 survey_fn survey_streams;
 survey_fn survey_casts;
 /* The rows of `show pools`. On any thread. */

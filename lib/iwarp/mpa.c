@@ -216,7 +216,8 @@ static const struct tcp_handlers tcp_handlers = {
 	.closed = on_closed,
 };
 
-void mpa_adopt(struct mpa *mpa, const struct mpa_handlers *handlers, void *context)
+/* Hands the connection to another owner. */
+static void mpa_adopt(struct mpa *mpa, const struct mpa_handlers *handlers, void *context)
 {
 	mpa->handlers = handlers;
 	mpa->context = context;

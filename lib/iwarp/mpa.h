@@ -48,8 +48,6 @@ struct mpa *mpa_accept(struct net *net, struct tcp_connection *connection,
 		       const struct mpa_handlers *handlers, void *context);
 /* Sends what mpa_startup_answer() made. After one that rejects, call mpa_close(). */
 void mpa_reply(struct mpa *mpa, const struct mpa_startup *reply);
-/* Hands the connection to another owner. */
-void mpa_adopt(struct mpa *mpa, const struct mpa_handlers *handlers, void *context);
 
 /* tcp_room(), but 0 during start-up, which for a responder lasts until an FPDU has come. */
 size_t mpa_room(const struct mpa *mpa);

@@ -123,7 +123,8 @@ bool replay_node_start(struct replay_node *node, struct port *port, struct error
 	return node->simulated != NULL;
 }
 
-void replay_node_stop(struct replay_node *node)
+/* Runs the timers until it has stopped. The port stays open. */
+static void replay_node_stop(struct replay_node *node)
 {
 	simulated_node_stop(node->simulated);
 	while (!simulated_node_stopped(node->simulated) && step(node->setup.timers))

@@ -35,7 +35,5 @@ bool replay_node_open(struct replay_node *node, const struct replay_setup *setup
 struct port_config replay_node_port_config(const struct replay_node *node);
 /* Takes over the port. */
 bool replay_node_start(struct replay_node *node, struct port *port, struct error *error);
-/* Runs the timers until it has stopped. The port stays open. */
-void replay_node_stop(struct replay_node *node);
 /* Returns how many packet buffers did not come back. */
 size_t replay_node_close(struct replay_node *node);

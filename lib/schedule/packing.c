@@ -85,7 +85,7 @@ const struct lattice *packing_lattice(struct packing *packing, uint32_t message)
 	return lattice;
 }
 
-void packing_record(const struct packing *packing, struct plan *plan)
+static void packing_record(const struct packing *packing, struct plan *plan)
 {
 	const struct fabric *fabric = packing->fabric;
 	uint32_t arcs[FABRIC_VERTICES_MAX];

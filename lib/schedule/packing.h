@@ -40,7 +40,6 @@ struct packing packing_make(const struct fabric *fabric);
 void packing_release(struct packing *packing);
 /* Valid until the next call. */
 const struct lattice *packing_lattice(struct packing *packing, uint32_t message);
-void packing_record(const struct packing *packing, struct plan *plan);
 
 /* Places every message between routers at the bound, if they form a Spidergon of 16, 20, 24... */
 void packing_tile(struct packing *packing);

@@ -170,7 +170,6 @@ static inline int64_t sequence_distance(uint32_t sequence, uint32_t initial, uin
 
 /* tcp.c: the table of connections. */
 struct connection_key connection_key(const struct tcp_address *peer, uint16_t local_port);
-struct tcp_connection *connection_find(struct tcp *tcp, const struct connection_key *key);
 struct tcp_connection *connection_new(struct tcp *tcp, const struct tcp_address *peer,
 				      uint16_t local_port);
 /* Without a word to the peer or the handlers. The memory stays valid for the rest of the pass. */

@@ -19,7 +19,7 @@ struct connection_key connection_key(const struct tcp_address *peer, uint16_t lo
 	};
 }
 
-struct tcp_connection *connection_find(struct tcp *tcp, const struct connection_key *key)
+static struct tcp_connection *connection_find(struct tcp *tcp, const struct connection_key *key)
 {
 	struct tcp_connection *connection;
 

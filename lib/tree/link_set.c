@@ -51,7 +51,7 @@ void link_set_close_rails(struct link_set *links)
 			link_set_close_end(links, end);
 }
 
-uint64_t link_set_rate(const struct link_set *links, uint32_t end)
+static uint64_t link_set_rate(const struct link_set *links, uint32_t end)
 {
 	uint64_t rate_bps = links->topology->ends[end].rate_bps;
 

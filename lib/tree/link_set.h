@@ -84,7 +84,6 @@ void link_set_release(struct link_set *links);
 void link_set_close_end(struct link_set *links, uint32_t end);
 void link_set_close_rails(struct link_set *links);
 void link_set_close_below(struct link_set *links, uint64_t rate_bps);
-uint64_t link_set_rate(const struct link_set *links, uint32_t end);
 /* The next class of rates below `rate_bps`, as the slowest in it; 0 after the last. */
 uint64_t link_set_next_rate(const struct link_set *links, uint64_t rate_bps);
 
