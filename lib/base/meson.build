@@ -2,6 +2,7 @@ core_sources += files(
   'bytes.c',
   'counter.c',
   'error.c',
+  'folder.c',
   'log.c',
   'mailbox.c',
   'memory.c',

@@ -1,36 +1,27 @@
 #include "client/history.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
+#include "base/folder.h"
 #include "base/memory.h"
 
 #define HISTORY_LINES 1000
 
 /* Beside the nodes' folders, whose names never begin with a dot. NULL for a user without a home. */
-static char *history_path(void)
+static char *history_path(bool make_folder)
 {
-	const char *state = getenv("XDG_STATE_HOME");
-	const char *home = getenv("HOME");
+	char *folder = folder_of_state();
+	bool usable = folder != NULL && (!make_folder || make_folders(folder, S_IRWXU));
+	char *path = usable ? string_format("%s/.history", folder) : NULL;
 
-	if (state != NULL && state[0] == '/')
-		return string_format("%s/weft/.history", state);
-	return home != NULL && home[0] == '/' ? string_format("%s/.local/state/weft/.history", home)
-					      : NULL;
-}
-
-static void make_parents(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-		*slash = '\0';
-		mkdir(path, S_IRWXU);
-	}
+	free(folder);
+	return path;
 }
 
 History *history_open(void)
 {
 	History *lines = history_init();
-	char *path = history_path();
+	char *path = history_path(false);
 	HistEvent event;
 
 	history(lines, &event, H_SETSIZE, HISTORY_LINES);
@@ -45,15 +36,13 @@ History *history_open(void)
 void history_keep(History *lines, const char *line)
 {
 	History *saved = history_open();
-	char *path = history_path();
+	char *path = history_path(true);
 	HistEvent event;
 
 	history(lines, &event, H_ENTER, line);
 	history(saved, &event, H_ENTER, line);
-	if (path != NULL) {
-		make_parents(path);
+	if (path != NULL)
 		history(saved, &event, H_SAVE, path);
-	}
 	history_end(saved);
 	free(path);
 }

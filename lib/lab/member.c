@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "node/folders.h"
 
 #define REAP_INTERVAL_NS MILLISECOND_NS
 

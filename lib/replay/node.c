@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "node/folders.h"
 
 #define INBOX_DESCRIPTOR 900 /* above any that the process inherits, and below the usual limit */
 

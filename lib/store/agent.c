@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "store/agent_socket.h"
 #include "store/file.h"

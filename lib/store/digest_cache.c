@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <time.h>
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/time.h"
 #include "store/file.h"

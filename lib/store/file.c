@@ -137,19 +137,6 @@ void listing_release(struct listing *listing)
 	free(listing->names);
 }
 
-bool make_folders(const char *path, mode_t mode)
-{
-	char *above = string_copy(path);
-
-	for (char *slash = strchr(above, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		(void)mkdir(above, mode); /* what matters shows in the last step */
-		*slash = '/';
-	}
-	free(above);
-	return mkdir(path, mode) == 0 || errno == EEXIST;
-}
-
 void remove_tree(int folder, const char *name)
 {
 	if (unlinkat(folder, name, 0) == 0 || errno != EISDIR ||

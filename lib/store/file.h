@@ -32,7 +32,5 @@ bool write_sparse_at(int fd, const uint8_t *data, size_t length, uint64_t offset
 bool listing_read(struct listing *listing, int folder, size_t limit);
 void listing_release(struct listing *listing);
 
-/* Makes a folder and those above it, as `mkdir -p` does. */
-bool make_folders(const char *path, mode_t mode);
 /* Removes what it can of a file or a tree. It follows no link. */
 void remove_tree(int folder, const char *name);
