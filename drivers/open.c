@@ -1,9 +1,8 @@
 #include "drivers/open.h"
 
-#include <arpa/inet.h>
-
 #include <rte_pci.h>
 
+#include "base/text.h"
 #include "drivers/ethdev/ethdev.h"
 #include "drivers/packet/packet.h"
 #include "drivers/socket/socket.h"
@@ -56,7 +55,6 @@ static bool is_virtual_device(const char *device)
 static bool check_packet_port(const struct choice *choice, struct error *error)
 {
 	const struct interface *interface = &choice->interface;
-	char text[INET_ADDRSTRLEN];
 
 	if (!interface->is_ethernet)
 		return error_set(error,
@@ -74,7 +72,7 @@ static bool check_packet_port(const struct choice *choice, struct error *error)
 		return error_set(error,
 				 "%s is this host's own address; choose a free one, or leave the "
 				 "address out to share the host's",
-				 inet_ntop(AF_INET, &choice->config.address, text, sizeof(text)));
+				 address_text(choice->config.address).text);
 	return true;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/reactor.h"
+#include "base/text.h"
 #include "drivers/config.h"
 #include "drivers/host/joined.h"
 #include "drivers/socket/frame.h"
@@ -155,11 +156,8 @@ static bool subscribe(struct socket_port *self, rte_be32_t group, struct error *
 	    set_membership(self, member->source.fd, IP_ADD_MEMBERSHIP, group))
 		return true;
 
-	char text[INET_ADDRSTRLEN];
-
-	error_errno(error, "cannot join group %s on UDP port %u of %s",
-		    inet_ntop(AF_INET, &group, text, sizeof(text)), self->cluster_port,
-		    self->interface.name);
+	error_errno(error, "cannot join group %s on UDP port %u of %s", address_text(group).text,
+		    self->cluster_port, self->interface.name);
 	close_group(member);
 	return false;
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -126,4 +127,12 @@ bool text_check_node_name(const char *name, struct error *error)
 			 "\"%.100s\" is not a node name: use 1 to %d letters, digits, '-', '_' and "
 			 "'.', starting with a letter or digit",
 			 name, NODE_NAME_SIZE - 1);
+}
+
+struct address_text address_text(uint32_t address)
+{
+	struct address_text result;
+
+	inet_ntop(AF_INET, &address, result.text, sizeof(result.text));
+	return result;
 }

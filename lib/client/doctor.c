@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "client/checkup.h"
 #include "client/jobs.h"
@@ -182,6 +183,5 @@ void print_doctor(FILE *out, const json_t *result)
 		if (*json_get_text(finding, "remedy") != '\0')
 			fprintf(out, "%*s-> %s\n", indent, "", json_get_text(finding, "remedy"));
 	}
-	fprintf(out, "\n%zu failed, %zu warning%s.\n", failures, warnings,
-		warnings == 1 ? "" : "s");
+	fprintf(out, "\n%zu failed, %zu warning%s.\n", failures, warnings, plural(warnings));
 }

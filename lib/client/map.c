@@ -2,17 +2,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "client/jobs.h"
 #include "client/table.h"
 #include "topology/compare.h"
 #include "topology/load.h"
 #include "topology/picture.h"
-
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 /* Only its root knows all the hops of a route. */
 static bool add_routes(struct job *job, json_t *map)

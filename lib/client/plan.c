@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "client/jobs.h"
 #include "schedule/planner.h"
 #include "topology/load.h"
@@ -168,6 +169,6 @@ void print_plan(FILE *out, const json_t *result)
 		"The lower bound is %" PRIu64 " (%s).\n",
 		json_get_text(result, "operation"),
 		json_array_size(routers) * json_get_count(result, "fat"),
-		json_get_count(result, "k"), steps, steps == 1 ? "" : "s",
-		json_get_count(result, "bound"), json_get_text(result, "limit"));
+		json_get_count(result, "k"), steps, plural(steps), json_get_count(result, "bound"),
+		json_get_text(result, "limit"));
 }

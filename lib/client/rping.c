@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "client/jobs.h"
 #include "pipeline/pipeline.h"
@@ -52,7 +53,7 @@ void print_rping(FILE *out, const json_t *result)
 	fprintf(out,
 		"%" PRIu64 " round%s of %" PRIu64 " bytes came back right from %s: "
 		"fastest %s, mean %s, slowest %s%s\n",
-		rounds, rounds == 1 ? "" : "s", json_get_count(result, "size"),
+		rounds, plural(rounds), json_get_count(result, "size"),
 		json_get_text(result, "server"),
 		format_duration(json_get_ns(result, "fastest_seconds")).text,
 		format_duration(json_get_ns(result, "mean_seconds")).text,

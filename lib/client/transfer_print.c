@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "client/jobs.h"
 
@@ -35,11 +36,6 @@ static const char *phrase_for(const struct phrase *phrases, const char *value)
 		if (strcmp(phrases->value, value) == 0)
 			return phrases->text;
 	return "";
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static bool succeeded(const json_t *node)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "client/checkup.h"
 #include "command/survey.h"
 
@@ -72,7 +73,7 @@ static void judge_multicast(json_t *findings, const json_t *facts)
 		checkup_add(findings, "multicast", VERDICT_WARNING,
 			    "it failed to pass in a cast from this node, %" PRIu64
 			    " time%s since the start",
-			    fallbacks, fallbacks == 1 ? "" : "s");
+			    fallbacks, plural(fallbacks));
 		checkup_remedy(findings,
 			       "give the switch an IGMP querier, or turn its snooping off; "
 			       "casts are relayed meanwhile");

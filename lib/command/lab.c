@@ -1,15 +1,12 @@
 /* `weft lab`: builds a lab from the options, and runs the user's commands in it. */
 #include "base/memory.h"
-#include "base/text.h"
+#include "client/job.h"
 #include "command/lab_session.h"
 #include "topology/load.h"
 
 static enum exit_status complain(enum exit_status status, const struct error *error)
 {
-	char *escaped = text_escape(error->text);
-
-	fprintf(stderr, "weft: %s\n", escaped);
-	free(escaped);
+	client_complain(&(struct client){.out = stdout, .err = stderr}, error->text);
 	return status;
 }
 
@@ -76,8 +73,7 @@ enum exit_status lab_command(const struct invocation *invocation)
 
 	enum exit_status status;
 
-	/* Otherwise a cast would leave out the nodes that were never heard, and seem to have
-	 * worked. */
+	/* Otherwise a cast would leave out the nodes never heard, and seem to have worked. */
 	if (lab_settle(lab)) {
 		status = run_commands(lab, invocation);
 	} else {

@@ -1,6 +1,6 @@
 /* `show nodes`: who is there, who is away, and who is heard but cannot take part. */
-#include <arpa/inet.h>
 
+#include "base/text.h"
 #include "client/checkup.h"
 #include "command/survey.h"
 #include "net/hello.h"
@@ -63,13 +63,12 @@ static void add_known(struct lcore *lcore, const struct known_node *known, json_
 
 static void add_stranger(const struct stranger *stranger, json_t *problems)
 {
-	char address[INET_ADDRSTRLEN];
+	const struct address_text address = address_text(stranger->endpoint.address);
 
-	inet_ntop(AF_INET, &stranger->endpoint.address, address, sizeof(address));
 	switch (stranger->kind) {
 	case STRANGER_OTHER_KEY:
 		checkup_add(problems, "neighbours", VERDICT_FAILED,
-			    "the node at %s has another key", address);
+			    "the node at %s has another key", address.text);
 		checkup_remedy(problems, "if it belongs to this cluster, copy the key to it; if "
 					 "not, give each cluster its own udp_port");
 		break;
@@ -77,12 +76,13 @@ static void add_stranger(const struct stranger *stranger, json_t *problems)
 		checkup_add(
 			problems, "neighbours", VERDICT_FAILED,
 			"the node at %s speaks version %u of the protocol, and this one version %d",
-			address, stranger->version, DATAGRAM_VERSION);
+			address.text, stranger->version, DATAGRAM_VERSION);
 		checkup_remedy(problems, "install the same release of weft on every node");
 		break;
 	case STRANGER_DUPLICATE_NAME:
 		checkup_add(problems, "neighbours", VERDICT_FAILED,
-			    "the node at %s is a second one named %s", address, stranger->name);
+			    "the node at %s is a second one named %s", address.text,
+			    stranger->name);
 		checkup_remedy(problems, "give one of the two another --name");
 		break;
 	}

@@ -1,8 +1,7 @@
 #include "command/survey.h"
 
-#include <arpa/inet.h>
-
 #include "base/memory.h"
+#include "base/text.h"
 
 struct survey {
 	struct node *node;
@@ -45,7 +44,5 @@ void survey_start(struct node *node, struct call *call, survey_fn *look, json_t 
 
 json_t *json_address(uint32_t address)
 {
-	char text[INET_ADDRSTRLEN];
-
-	return json_string(inet_ntop(AF_INET, &address, text, sizeof(text)));
+	return json_string(address_text(address).text);
 }

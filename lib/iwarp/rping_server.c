@@ -1,6 +1,6 @@
-#include <arpa/inet.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "iwarp/iwarp.h"
 #include "iwarp/rping.h"
 #include "iwarp/rping_advert.h"
@@ -56,14 +56,13 @@ static void note_failure(const struct session *session, const char *cause)
 {
 	struct rping_server *server = session->server;
 	struct loop *loop = net_loop(server->net);
-	char client[INET_ADDRSTRLEN];
 
 	server->counters[RPING_FAILURES]++;
 	if (loop_now_ns(loop) < server->quiet_until_ns)
 		return;
 	server->quiet_until_ns = loop_now_ns(loop) + LOG_INTERVAL_NS;
 	log_event(loop->log, LOG_LEVEL_WARNING, "iwarp \"%s\": client %s: %s", server->listen.name,
-		  inet_ntop(AF_INET, &session->client, client, sizeof(client)), cause);
+		  address_text(session->client.s_addr).text, cause);
 }
 
 static void on_closed(void *context, const char *cause)

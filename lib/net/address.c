@@ -114,11 +114,3 @@ void address_check(struct interface *interface, rte_be32_t sender, rte_be32_t ta
 	else if (chooses_address(interface))
 		give_up(interface);
 }
-
-struct address_text address_text(rte_be32_t address)
-{
-	struct address_text result;
-
-	inet_ntop(AF_INET, &address, result.text, sizeof(result.text));
-	return result;
-}

@@ -9,6 +9,7 @@
 #include <rte_ether.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #define DATAGRAM_VERSION 1
 
@@ -64,13 +65,6 @@ static inline bool endpoint_equal(const struct endpoint *a, const struct endpoin
 {
 	return a->address == b->address && a->udp_port == b->udp_port && a->port == b->port;
 }
-
-/* Returned by value, so that `address_text(a).text` can stand in an argument list. */
-struct address_text {
-	char text[sizeof("255.255.255.255")];
-};
-
-struct address_text address_text(rte_be32_t address);
 
 /* One datagram, even if it came in a train or a chain. Valid during the call that hands it over. */
 struct datagram {

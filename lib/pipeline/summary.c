@@ -1,30 +1,28 @@
 /* Prints what a pipeline comes to, so that a user sees how the file was understood. */
-#include <arpa/inet.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "pipeline/reference.h"
 
-struct address_text {
+struct suffixed_address {
 	char text[sizeof("255.255.255.255:65535")];
 };
 
 /* The number is left out if it is 0. */
-static struct address_text format_address(in_addr_t address, char separator, uint16_t number)
+static struct suffixed_address format_address(in_addr_t address, char separator, uint16_t number)
 {
-	struct address_text result;
-	char host[INET_ADDRSTRLEN];
+	struct suffixed_address result;
+	const struct address_text host = address_text(address);
 
-	inet_ntop(AF_INET, &address, host, sizeof(host));
 	if (number == 0)
-		snprintf(result.text, sizeof(result.text), "%s", host);
+		snprintf(result.text, sizeof(result.text), "%s", host.text);
 	else
-		snprintf(result.text, sizeof(result.text), "%s%c%u", host, separator, number);
+		snprintf(result.text, sizeof(result.text), "%s%c%u", host.text, separator, number);
 	return result;
 }
 
-static struct address_text format_socket(const struct socket_address *socket)
+static struct suffixed_address format_socket(const struct socket_address *socket)
 {
 	return format_address(socket->address, ':', socket->port);
 }
@@ -72,7 +70,7 @@ static void print_port(const struct pipeline_port *port, FILE *out)
 		fprintf(out, ", address %s",
 			format_address(own->address, '/', own->prefix_length).text);
 	if (port->gateway != 0)
-		fprintf(out, ", gateway %s", format_address(port->gateway, 0, 0).text);
+		fprintf(out, ", gateway %s", address_text(port->gateway).text);
 	if (port->mtu != 0)
 		fprintf(out, ", MTU %u", (unsigned int)port->mtu);
 	fputc('\n', out);
