@@ -1,4 +1,4 @@
-/* A small file that a user has typed: a list of nodes, or commands. */
+/* A small file that a user has typed: a pipeline, a topology, a list of nodes, or commands. */
 #pragma once
 
 #include "base/error.h"

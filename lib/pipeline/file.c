@@ -9,13 +9,13 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/text_file.h"
 #include "pipeline/keys.h"
 
 #define FILE_MAX (1 << 20)
 #define LINE_MAX_LENGTH 8000
 #define HEADER_MAX_LENGTH 49 /* inih cuts a longer one short */
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
 	struct pipeline *pipeline;
@@ -51,11 +51,10 @@ static bool check_header(const char *line, struct error *error)
 static bool copy_line(struct parser *parser, char *line, size_t size)
 {
 	const char *start = parser->rest + strspn(parser->rest, BLANKS);
-	size_t length = strcspn(start, "\r\n");
+	size_t length = strcspn(start, "\n");
 
 	parser->line++;
 	parser->rest = start + length;
-	parser->rest += *parser->rest == '\r';
 	parser->rest += *parser->rest == '\n';
 	if (is_comment_or_end(start))
 		length = 0;
@@ -217,26 +216,6 @@ static int handle(void *context, const char *header, const char *name, const cha
 	return !parser->failed;
 }
 
-static bool load(const char *path, char text[FILE_MAX + 2], struct error *error)
-{
-	FILE *file = fopen(path, "re");
-
-	if (file == NULL)
-		return error_errno(error, "%s", path);
-
-	size_t length = fread(text, 1, FILE_MAX + 1, file);
-	bool ok = !ferror(file) || error_errno(error, "%s", path);
-
-	fclose(file);
-	text[length] = '\0';
-	if (ok && strlen(text) < length)
-		return error_set(error, "%s: the file is UTF-16 or not text; save it as UTF-8",
-				 path);
-	if (length > FILE_MAX)
-		return error_set(error, "%s: a pipeline file has at most 1 MiB", path);
-	return ok;
-}
-
 static char *folder_of(const char *path)
 {
 	char *copy = string_copy(path);
@@ -246,23 +225,32 @@ static char *folder_of(const char *path)
 	return folder;
 }
 
+static bool parse(struct parser *parser, const char *path)
+{
+	if (parser->folder == NULL)
+		return error_errno(parser->error, "%s", path);
+	if (strlen(parser->rest) > FILE_MAX)
+		return error_set(parser->error, "%s: a pipeline file has at most 1 MiB", path);
+	ini_max_line = LINE_MAX_LENGTH + 3;
+	ini_allow_inline_comments = false; /* it would find them inside quotes */
+	ini_parse_stream(next_line, parser, handle, parser);
+	return !parser->failed || error_prefix(parser->error, "%s:%u", path, parser->line);
+}
+
 bool pipeline_read_file(struct pipeline *pipeline, const char *path, struct error *error)
 {
-	char *text = memory_raw(FILE_MAX + 2);
-	char *folder = folder_of(path);
-	struct parser parser = {
-		.pipeline = pipeline, .folder = folder, .rest = text, .error = error};
-	bool ok = (folder != NULL || error_errno(error, "%s", path)) && load(path, text, error);
+	char *text = text_file_read(path, error);
 
 	pipeline->path = string_copy(path);
-	if (ok) {
-		if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-			parser.rest += strlen(BYTE_ORDER_MARK);
-		ini_max_line = LINE_MAX_LENGTH + 3;
-		ini_allow_inline_comments = false; /* it would find them inside quotes */
-		ini_parse_stream(next_line, &parser, handle, &parser);
-		ok = !parser.failed || error_prefix(error, "%s:%u", path, parser.line);
-	}
+	if (text == NULL)
+		return false;
+
+	char *folder = folder_of(path);
+	bool ok = parse(
+		&(struct parser){
+			.pipeline = pipeline, .folder = folder, .rest = text, .error = error},
+		path);
+
 	free(folder);
 	free(text);
 	return ok;
