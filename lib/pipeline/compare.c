@@ -24,6 +24,13 @@ static void note(struct comparison *comparison, bool live, const struct section 
 	free(line);
 }
 
+/* Sections start zeroed, padding too. */
+static bool value_equal(const struct key *key, const void *one, const void *other)
+{
+	return key->type->equal != NULL ? key->type->equal(one, other)
+					: memcmp(one, other, key->size) == 0;
+}
+
 static void compare_keys(struct comparison *comparison, const struct section *before,
 			 const struct section *after)
 {

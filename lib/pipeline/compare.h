@@ -3,10 +3,6 @@
 
 #include "pipeline/pipeline.h"
 
-/* Adds a copy of the word. */
-void word_list_add(struct word_list *list, const char *word);
-void word_list_release(struct word_list *list);
-
 /*
  * Adds a line to `changes` for each difference between two finished pipelines, such as
  * `[inbox] mode changed`. Fails, naming them, if there are any that need a restart.

@@ -40,7 +40,7 @@ static const struct key node_keys[] = {
 };
 
 static const struct key port_keys[] = {
-	{"device", &value_text, FIELD(port, device), .flag = "port", .required = true,
+	{"device", &value_device, FIELD(port, device), .flag = "port", .required = true,
 	 .help = "a Linux interface, a PCI address or a DPDK virtual device"},
 	{"address", &value_subnet, FIELD(port, address),
 	 .help = "the port's own address; by default the interface's, or else a link-local one"},

@@ -18,6 +18,8 @@ struct value_type {
 	const char *form; /* for help */
 	bool (*parse)(const struct value *value, void *field, struct error *error);
 	void (*release)(void *field); /* optional; leaves the field empty */
+	bool (*equal)(const void *field,
+		      const void *other_field); /* NULL: their bytes are compared */
 };
 
 struct key {
@@ -64,14 +66,15 @@ enum {
 
 extern const struct section_kind section_kinds[SECTION_KINDS];
 
-extern const struct value_type value_text, value_name, value_path, value_count, value_size,
-	value_choice, value_choices, value_switch, value_mode, value_words, value_cpus,
-	value_address, value_listener, value_subnet, value_socket, value_loopback, value_peers;
+extern const struct value_type value_device, value_group, value_name, value_port, value_path,
+	value_count, value_size, value_choice, value_choices, value_switch, value_mode, value_words,
+	value_cpus;
+extern const struct value_type value_address, value_listener, value_subnet, value_socket,
+	value_loopback, value_multicast, value_peers;
 
-extern const struct value_type value_group, value_multicast, value_port;
-
-/* Of two fields that the key has filled. */
-bool value_equal(const struct key *key, const void *one, const void *other);
+/* Calls `parse` with each word of a list, and the same field. */
+bool value_parse_each(const struct value *value, void *field, struct error *error,
+		      bool (*parse)(const struct value *, void *, struct error *));
 /* Checks the [lcore] sections, or makes lcores without any. */
 bool lcores_plan(struct pipeline *pipeline, struct error *error);
 /* Finds a port by its name, with an error that offers a near one. */

@@ -10,21 +10,6 @@
 /* The kernel's side of the ports and the disk threads need the other. */
 #define CPUS_PER_LCORE 2
 
-bool port_lookup(const struct pipeline *pipeline, const char *name, size_t *index,
-		 struct error *error)
-{
-	const struct section *port = section_find(pipeline, &section_kinds[SECTION_PORT], name);
-	const char *names[PORTS_MAX];
-
-	if (port != NULL) {
-		*index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
-		return true;
-	}
-	for (size_t i = 0; i < pipeline->port_count; i++)
-		names[i] = pipeline->ports[i].section.name;
-	return error_unknown(error, "port", name, names, pipeline->port_count);
-}
-
 static bool claim_ports(struct pipeline *pipeline, struct pipeline_lcore *lcore, bool *claimed,
 			struct error *error)
 {

@@ -11,4 +11,6 @@ core_sources += files(
   'summary.c',
   'trees.c',
   'value.c',
+  'value_address.c',
+  'word_list.c',
 )

@@ -38,6 +38,21 @@ struct section *section_find(const struct pipeline *pipeline, const struct secti
 	return NULL;
 }
 
+bool port_lookup(const struct pipeline *pipeline, const char *name, size_t *index,
+		 struct error *error)
+{
+	const struct section *port = section_find(pipeline, &section_kinds[SECTION_PORT], name);
+	const char *names[PORTS_MAX];
+
+	if (port != NULL) {
+		*index = CONTAINER_OF(port, struct pipeline_port, section) - pipeline->ports;
+		return true;
+	}
+	for (size_t i = 0; i < pipeline->port_count; i++)
+		names[i] = pipeline->ports[i].section.name;
+	return error_unknown(error, "port", name, names, pipeline->port_count);
+}
+
 static void section_init(struct section *section, const struct section_kind *kind, const char *name)
 {
 	struct error unused;

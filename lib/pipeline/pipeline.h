@@ -14,16 +14,11 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "pipeline/stages.h"
+#include "pipeline/word_list.h"
 
 #define PIPELINE_VERSION 1
 #define PIPELINE_PEERS_MAX 64
 #define PIPELINE_SECTIONS_MAX 256 /* of each of [iwarp], [service], [tunnel] and [tree] */
-
-struct word_list {
-	char **words;
-	size_t count;
-	size_t capacity;
-};
 
 /* Addresses are in network order, and 0 when not given. */
 struct subnet_address {
