@@ -65,7 +65,7 @@ json_t *run_forget(struct job *job)
 
 	if (job_read_nodes(job, &job->invocation->arguments[0], &nodes)) {
 		node_list_write(&nodes, &attachment);
-		result = job_ask(job, &attachment);
+		result = job_ask(job, &(struct question){.attachment = attachment});
 	}
 	node_list_release(&nodes);
 	return result;

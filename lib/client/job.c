@@ -87,19 +87,19 @@ json_t *job_converse(struct job *job, struct channel *channel, struct question *
 	return result;
 }
 
-json_t *job_ask(struct job *job, struct writer *attachment)
+json_t *job_ask(struct job *job, struct question *question)
 {
 	struct channel *channel = job_connect(job);
 
 	if (channel != NULL)
-		return job_converse(job, channel, &(struct question){.attachment = *attachment});
-	free(attachment->data);
+		return job_converse(job, channel, question);
+	free(question->attachment.data);
 	return NULL;
 }
 
 json_t *job_ask_plainly(struct job *job)
 {
-	return job_ask(job, &(struct writer){0});
+	return job_ask(job, &(struct question){0});
 }
 
 json_t *job_query(struct job *job, const char *first, const char *second)

@@ -40,8 +40,8 @@ struct question {
 struct channel *job_connect(struct job *job);
 /* Has the node run the job's command. Closes the channel, and releases what the question holds. */
 json_t *job_converse(struct job *job, struct channel *channel, struct question *question);
-/* Both of those, for a question that is only an attachment. */
-json_t *job_ask(struct job *job, struct writer *attachment);
+/* Both of those. */
+json_t *job_ask(struct job *job, struct question *question);
 /* The `run` of a command that needs nothing but its words. */
 json_t *job_ask_plainly(struct job *job);
 /* Asks the job's node another command, which has two words and no arguments. */

@@ -18,14 +18,9 @@ static void show_step(void *context, const json_t *progress)
 
 static json_t *ask(struct job *job, struct writer attachment)
 {
-	struct channel *channel = job_connect(job);
-	struct question question = {
-		.attachment = attachment, .progress = show_step, .context = job->client->err};
-
-	if (channel != NULL)
-		return job_converse(job, channel, &question);
-	free(attachment.data);
-	return NULL;
+	return job_ask(job, &(struct question){.attachment = attachment,
+					       .progress = show_step,
+					       .context = job->client->err});
 }
 
 json_t *run_perf(struct job *job)

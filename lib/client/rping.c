@@ -41,7 +41,7 @@ json_t *run_rping(struct job *job)
 	write_u32(&attachment, ntohl(server.address));
 	write_u16(&attachment, server.port);
 	write_u8(&attachment, ready_types);
-	return job_ask(job, &attachment);
+	return job_ask(job, &(struct question){.attachment = attachment});
 }
 
 void print_rping(FILE *out, const json_t *result)

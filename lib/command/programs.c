@@ -52,22 +52,17 @@ void command_attach(struct node *node, struct call *call, struct reader attachme
 		answer(arrival);
 }
 
-struct listing {
-	unsigned int lcore;
-	json_t *rows;
-};
-
 static void add_program(void *context, const struct program_report *report)
 {
-	const struct listing *listing = context;
+	const struct survey_rows *listing = context;
 
 	json_array_append_new(
 		listing->rows,
 		json_pack("{si so so so so so so so so so so}", "pid", report->pid, "name",
-			  json_text(report->name), "lcore", json_count(listing->lcore), "streams",
-			  json_count(report->streams), "listeners", json_count(report->listeners),
-			  "groups", json_count(report->groups), "operations",
-			  json_count(report->operations), "memory_bytes",
+			  json_text(report->name), "lcore", json_count(listing->lcore->index),
+			  "streams", json_count(report->streams), "listeners",
+			  json_count(report->listeners), "groups", json_count(report->groups),
+			  "operations", json_count(report->operations), "memory_bytes",
 			  json_count(report->buffer_bytes), "sent_bytes",
 			  json_count(report->sent_bytes), "received_bytes",
 			  json_count(report->received_bytes), "collected_bytes",
@@ -76,7 +71,7 @@ static void add_program(void *context, const struct program_report *report)
 
 static void survey_programs(struct lcore *lcore, json_t *result)
 {
-	struct listing listing = {lcore->index, json_object_get(result, "programs")};
+	struct survey_rows listing = {lcore, json_object_get(result, "programs")};
 
 	programs_report(lcore->programs, add_program, &listing);
 }

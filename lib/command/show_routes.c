@@ -4,11 +4,6 @@
 #include "command/survey.h"
 #include "route/route.h"
 
-struct listing {
-	const struct lcore *lcore;
-	json_t *rows;
-};
-
 static json_t *describe_hops(const struct seating *plan)
 {
 	json_t *hops = json_array();
@@ -25,7 +20,7 @@ static json_t *describe_hops(const struct seating *plan)
 
 static void add_route(void *context, const struct route_report *report)
 {
-	const struct listing *listing = context;
+	const struct survey_rows *listing = context;
 	const char *role = report->is_root ? "root" : report->member ? "member" : "forwarder";
 	json_t *branches = json_array();
 
@@ -47,7 +42,7 @@ static void add_route(void *context, const struct route_report *report)
 /* A route that begins here has its "hops", each with "from" and "to". */
 static void survey_routes(struct lcore *lcore, json_t *result)
 {
-	struct listing listing = {lcore, json_object_get(result, "routes")};
+	struct survey_rows listing = {lcore, json_object_get(result, "routes")};
 
 	routes_report(lcore->routes, add_route, &listing);
 }

@@ -2,11 +2,6 @@
 #include "command/survey.h"
 #include "stream/stream.h"
 
-struct listing {
-	const struct lcore *lcore;
-	json_t *rows;
-};
-
 static json_t *fraction(uint64_t part, uint64_t whole)
 {
 	return whole > 0 ? json_real((double)part / (double)whole) : json_null();
@@ -31,7 +26,7 @@ static json_t *describe_path(const struct node *node, const struct path_report *
 
 static void add_association(void *context, const struct association_report *report)
 {
-	const struct listing *listing = context;
+	const struct survey_rows *listing = context;
 	json_t *paths = json_array();
 	uint64_t sent = 0;
 
@@ -49,7 +44,7 @@ static void add_association(void *context, const struct association_report *repo
 
 void survey_streams(struct lcore *lcore, json_t *result)
 {
-	struct listing listing = {lcore, json_object_get(result, "associations")};
+	struct survey_rows listing = {lcore, json_object_get(result, "associations")};
 
 	streams_report(lcore->streams, add_association, &listing);
 }

@@ -13,6 +13,12 @@ typedef json_t *judge_fn(const struct node *node, json_t *gathered);
 void survey_and_judge(struct node *node, struct call *call, survey_fn *look, judge_fn *judge,
 		      json_t *gathered);
 
+/* The context for a layer that reports its items one by one, each of which becomes a row. */
+struct survey_rows {
+	const struct lcore *lcore;
+	json_t *rows;
+};
+
 /* These fill "nodes" and "problems", "ports", "associations" and "casts". */
 survey_fn survey_nodes;
 survey_fn survey_ports;

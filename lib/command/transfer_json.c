@@ -123,19 +123,3 @@ json_t *transfer_report_json(const struct node *node, const struct transfer_repo
 		moved ? pace_name(report, rate_bps, invocation) : NULL, "simulated",
 		node->simulated, "dry_run", dry_run, "moves", dry_run ? moves_json(report) : NULL);
 }
-
-void survey_casts(struct lcore *lcore, json_t *result)
-{
-	size_t count = 0;
-	struct transfer_progress *list = transfers_list(lcore->transfers, &count);
-
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(json_object_get(result, "casts"),
-				      transfer_progress_json(lcore->node, &list[i]));
-	free(list);
-}
-
-void command_show_casts(struct node *node, struct call *call, struct reader attachment UNUSED)
-{
-	survey_start(node, call, survey_casts, json_pack("{s[]}", "casts"));
-}

@@ -1,10 +1,10 @@
 #include "metrics/metrics.h"
 
 #include <microhttpd.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "metrics/page.h"
+#include "tunnel/host_socket.h"
 
 #define CONNECTIONS_MAX 64 /* a few scrapers, and room for those that hang until they time out */
 #define IDLE_SECONDS 10
@@ -97,19 +97,13 @@ static void readable(void *context, uint32_t events UNUSED)
 
 static int listen_at(const struct pipeline_metrics *where, struct error *error)
 {
-	struct sockaddr_in name = {.sin_family = AF_INET,
-				   .sin_port = htons((uint16_t)where->port),
-				   .sin_addr.s_addr = where->address};
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int fd =
+		host_socket_listen(&(struct socket_address){where->address, (uint16_t)where->port});
 
-	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-	    bind(fd, (struct sockaddr *)&name, sizeof(name)) == 0 && listen(fd, SOMAXCONN) == 0)
-		return fd;
-	error_errno(error, "cannot serve metrics at %s:%u", address_text(where->address).text,
-		    (unsigned int)where->port);
-	if (fd >= 0)
-		close(fd);
-	return -1;
+	if (fd < 0)
+		error_errno(error, "cannot serve metrics at %s:%u",
+			    address_text(where->address).text, (unsigned int)where->port);
+	return fd;
 }
 
 struct metrics *metrics_open(struct reactor *reactor, struct node *node, struct error *error)
