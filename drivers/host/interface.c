@@ -36,13 +36,19 @@ static rte_be32_t address_in(const struct sockaddr *address)
 	return ((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr;
 }
 
-static bool has_driver(const struct interface *interface, int fd, const char *name)
+#define DRIVERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static bool has_driver(const char interface[IF_NAMESIZE], int fd, const char *const *drivers)
 {
 	struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
 	struct ifreq request = {.ifr_data = (char *)&info};
 
-	memcpy(request.ifr_name, interface->name, IF_NAMESIZE);
-	return ioctl(fd, SIOCETHTOOL, &request) == 0 && strcmp(info.driver, name) == 0;
+	memcpy(request.ifr_name, interface, IF_NAMESIZE);
+	if (ioctl(fd, SIOCETHTOOL, &request) < 0)
+		return false;
+	while (*drivers != NULL && strcmp(*drivers, info.driver) != 0)
+		drivers++;
+	return *drivers != NULL;
 }
 
 static bool describe(struct interface *interface, int fd)
@@ -57,8 +63,7 @@ static bool describe(struct interface *interface, int fd)
 	if (ioctl(fd, SIOCGIFHWADDR, &request) < 0)
 		return false;
 	interface->is_ethernet = request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
-	interface->has_one_mac =
-		has_driver(interface, fd, "macvlan") || has_driver(interface, fd, "ipvlan");
+	interface->has_one_mac = has_driver(interface->name, fd, DRIVERS("macvlan", "ipvlan"));
 	memcpy(&interface->mac, request.ifr_hwaddr.sa_data, sizeof(interface->mac));
 
 	if (ioctl(fd, SIOCGIFADDR, &request) < 0)
@@ -110,13 +115,9 @@ bool interface_host_has(rte_be32_t address)
 }
 
 /* These drivers answer with a fixed rate, whatever lies behind them. */
-static bool invents_rate(struct ifreq *request, int fd)
+static bool invents_rate(const struct ifreq *request, int fd)
 {
-	struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
-
-	request->ifr_data = (char *)&info;
-	return ioctl(fd, SIOCETHTOOL, request) == 0 &&
-	       (strcmp(info.driver, "veth") == 0 || strcmp(info.driver, "tun") == 0);
+	return has_driver(request->ifr_name, fd, DRIVERS("veth", "tun"));
 }
 
 static uint64_t read_rate_bps(struct ifreq *request, int fd)
@@ -133,16 +134,11 @@ static uint64_t read_rate_bps(struct ifreq *request, int fd)
 /* Bonds and VLANs are not among these: they tell the rate of the cards below them. */
 uint64_t interface_hardware_bps(const struct interface *interface, int fd)
 {
-	static const char *const software[] = {"veth", "tun", "netkit", "bridge"};
-	struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
-	struct ifreq request = {.ifr_data = (char *)&driver};
+	struct ifreq request = {0};
 
-	memcpy(request.ifr_name, interface->name, IF_NAMESIZE);
-	if (ioctl(fd, SIOCETHTOOL, &request) < 0)
+	if (has_driver(interface->name, fd, DRIVERS("veth", "tun", "netkit", "bridge")))
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(software); i++)
-		if (strcmp(driver.driver, software[i]) == 0)
-			return 0;
+	memcpy(request.ifr_name, interface->name, IF_NAMESIZE);
 	return read_rate_bps(&request, fd);
 }
 

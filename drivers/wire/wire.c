@@ -4,6 +4,7 @@
 #include <rte_ip.h>
 
 #include "base/memory.h"
+#include "drivers/config.h"
 #include "drivers/wire/link.h"
 
 /*
@@ -281,17 +282,8 @@ struct port *wire_attach(struct wire *wire, const struct port_config *config,
 	};
 	link_init(&port->link, wire->timers);
 	timer_init(&port->carrier_timer, wire->timers, tell_carrier, port);
-	port->port = (struct port){
-		.driver = &wire_driver,
-		.capabilities = capabilities,
-		.mtu = config->mtu != 0 ? config->mtu : RTE_ETHER_MTU,
-		.address = config->address,
-		.prefix_length = config->prefix_length,
-		.gateway = config->gateway,
-		.udp_port = config->udp_port,
-		.fd = -1,
-	};
-	snprintf(port->port.name, sizeof(port->port.name), "%s", config->name);
+	port->port = port_of_config(&wire_driver, config);
+	port->port.capabilities = capabilities;
 
 	const struct wire_mac mac = {
 		.flags = RTE_ETHER_LOCAL_ADMIN_ADDR,
