@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "discovery/discovery.h"
+#include "support/test.h"
 #include "topology/compare.h"
 
 const struct map *cabling_map(const struct lab_member *member)
@@ -135,4 +136,14 @@ uint64_t cabling_count(const struct lab *lab, const char *name)
 		}
 	}
 	return sum;
+}
+
+void cabling_assert_no_drops(const struct lab *lab)
+{
+	assert_int_equal(cabling_count(lab, "forward.drop_overrun"), 0);
+	assert_int_equal(cabling_count(lab, "forward.drop_no_buffer"), 0);
+	assert_int_equal(cabling_count(lab, "net.drop_backlog"), 0);
+	for (size_t i = 0; i < lab->size; i++)
+		for (size_t port = 0; port < lab->members[i].port_count; port++)
+			assert_int_equal(wire_counts(lab->members[i].ports[port])->no_buffer, 0);
 }

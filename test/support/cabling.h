@@ -13,3 +13,5 @@ const struct lab_member *cabling_find_wrong(const struct lab *lab);
 uint64_t cabling_converge(struct lab *lab, uint64_t step_ns, uint64_t limit_ns);
 /* The sum of "layer.name" over all lcores of the living nodes. */
 uint64_t cabling_count(const struct lab *lab, const char *name);
+/* Fails the test if a forwarder or a port has dropped for lack of room. */
+void cabling_assert_no_drops(const struct lab *lab);
