@@ -2,5 +2,8 @@ core_sources += files(
   'ceiling.c',
   'congestion.c',
   'dip.c',
+  'estimate.c',
+  'pacing.c',
   'range_set.c',
+  'target.c',
 )
