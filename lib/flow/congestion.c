@@ -113,15 +113,20 @@ static bool is_window_limited(const struct congestion *congestion)
  */
 static void sample_backlog(struct congestion *congestion, const struct congestion_ack *ack)
 {
-	uint64_t bearable_ns = congestion->base_rtt_ns + STALL_MAX_NS;
+	if (!congestion->round.app_limited || ack->stamp->in_flight < BACKLOG_MIN_BYTES)
+		return;
+
+	/* On a long path, or beside a rival, the flow's own target is the longer of the two. */
+	uint64_t bearable_ns =
+		congestion->base_rtt_ns + MAX(STALL_MAX_NS, (uint64_t)target_queue_ns(congestion));
 	double rate = (double)ack->stamp->in_flight / (double)ack->rtt_ns;
 
-	if (!congestion->round.app_limited || ack->stamp->in_flight < BACKLOG_MIN_BYTES ||
-	    ack->rtt_ns < bearable_ns)
+	if (ack->rtt_ns < bearable_ns)
 		return;
 	congestion->rate -= MAX(congestion->rate - rate, 0) / 4;
 	congestion->starting = false;
 	set_window(congestion, MIN(congestion->window, (uint64_t)(rate * (double)bearable_ns)));
+	/* The queue has gone with the burst, and the next will not meet it. */
 	if (ack->in_flight == 0)
 		congestion->smoothed_rtt_ns = congestion->standing_rtt_ns;
 }

@@ -162,6 +162,26 @@ static void bursts_through_a_shaper_inflate_neither_rate_nor_window(void **state
 	congestion_free(congestion);
 }
 
+static void a_queue_within_the_target_of_a_long_path_costs_a_burst_nothing(void **state UNUSED)
+{
+	const struct congestion_config config = {
+		.packet_size = 1440, .min_window = 5760, .times_trains = true};
+	struct congestion *congestion = congestion_new(&config, 0);
+	struct congestion_stamp stamp = congestion_on_send(congestion, 0, 1000000, 0);
+	struct congestion_ack ack = {.stamp = &stamp, .delivered = 1000000, .rtt_ns = 90 * MS};
+
+	congestion_on_ack(congestion, ack.rtt_ns, &ack);
+	uint64_t window = congestion_window(congestion);
+	assert_true(window > 1000000);
+
+	stamp = congestion_on_send(congestion, 90 * MS, 200000, 0);
+	congestion_on_app_limited(congestion, 200000);
+	ack = (struct congestion_ack){.stamp = &stamp, .delivered = 200000, .rtt_ns = 102 * MS};
+	congestion_on_ack(congestion, 90 * MS + ack.rtt_ns, &ack);
+	assert_int_equal(congestion_window(congestion), window);
+	congestion_free(congestion);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +195,7 @@ int main(void)
 		cmocka_unit_test(sparse_and_late_acknowledgements_fill_the_link),
 		cmocka_unit_test(a_rate_limit_is_met_though_timers_fire_late),
 		cmocka_unit_test(bursts_through_a_shaper_inflate_neither_rate_nor_window),
+		cmocka_unit_test(a_queue_within_the_target_of_a_long_path_costs_a_burst_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
