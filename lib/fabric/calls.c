@@ -38,6 +38,9 @@ static ssize_t post(struct fid_ep *fid, enum style style, const struct iovec *pa
 		operation->flags |= FI_INJECT;
 	else if (!direction->selective)
 		operation->flags |= FI_COMPLETION;
+	/* fi_endpoint(3): an inject's failure names the endpoint. ofi_rxm would misread that. */
+	if (style == INJECTED && !endpoint->fabric->layered)
+		operation->context = fid->fid.context;
 	if (style == WITH_DEFAULTS)
 		operation->flags |= direction->defaults;
 	if (receives)

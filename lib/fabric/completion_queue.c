@@ -23,7 +23,7 @@ void completion_queue_add(struct completion_queue *queue, struct operation *oper
 {
 	/* ofi_rxm follows the context of every error, and what it injects has none. */
 	bool wanted = error == 0 ? operation->flags & FI_COMPLETION
-				 : operation->context != NULL || !queue->domain->layered;
+				 : operation->context != NULL || !queue->domain->fabric->layered;
 
 	if (!wanted) {
 		free(operation);
@@ -46,7 +46,9 @@ void completion_queue_fail(struct completion_queue *queue, int error)
 /* ofi_rxm queues an error for each that it is given, so it is told only once. */
 static bool owes_stop(const struct completion_queue *queue)
 {
-	return queue->domain->fabric->stopped && !(queue->told_stop && queue->domain->layered);
+	const struct fabric *fabric = queue->domain->fabric;
+
+	return fabric->stopped && !(queue->told_stop && fabric->layered);
 }
 
 static int why_empty(struct completion_queue *queue)

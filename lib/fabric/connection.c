@@ -32,9 +32,12 @@ static void release(struct endpoint *endpoint, int cause)
 /* Without this ofi_rxm would connect again, for ever or as if no message had been lost. */
 static void report_failure(struct endpoint *endpoint, int cause, const char *detail)
 {
-	WARN("connection with %s: %s\n", endpoint->stream ? weft_peer(endpoint->stream) : "a node",
-	     detail ?: cause_text(cause, NULL, 0));
-	if (endpoint->domain->layered)
+	char *what = string_format("its connection with %s",
+				   endpoint->stream ? weft_peer(endpoint->stream) : "a node");
+
+	fabric_report_loss(endpoint->fabric, what, detail ?: cause_text(cause, NULL, 0));
+	free(what);
+	if (endpoint->fabric->layered)
 		completion_queue_fail(endpoint->receive.queue, cause);
 }
 
@@ -50,7 +53,7 @@ void connection_end(struct endpoint *endpoint, int cause, const char *detail)
 		report_failure(endpoint, cause, detail);
 	release(endpoint, cause);
 	/* ofi_rxm closes the endpoint at this event, and would lose what it has yet to receive. */
-	endpoint->owes_shutdown = endpoint->domain->layered && !TAILQ_EMPTY(&endpoint->backlog);
+	endpoint->owes_shutdown = endpoint->fabric->layered && !TAILQ_EMPTY(&endpoint->backlog);
 	if (!endpoint->owes_shutdown)
 		announce_shutdown(endpoint);
 }

@@ -19,21 +19,14 @@ static int close_domain(struct fid *fid)
 	return 0;
 }
 
-/*
- * ofi_rxm 1.17 cuts messages of middle size into segments, and after a truncation hands the rest of
- * them to the next receive. It has no segments over TCP either, and no other way to turn them off.
- */
-static void adapt_to_rxm(struct domain *domain)
-{
-	domain->layered = true;
-	setenv("FI_OFI_RXM_SAR_LIMIT", "0", false);
-}
-
 static int open_extension(struct fid *fid, const char *name, UNUSED uint64_t flags,
 			  UNUSED void **ops, UNUSED void *context)
 {
+	struct fabric *fabric = CONTAINER_OF(fid, struct domain, fid.fid)->fabric;
+	LOCK(fabric);
+
 	if (strncmp(name, UTILITY_EXTENSION, strlen(UTILITY_EXTENSION)) == 0)
-		adapt_to_rxm(CONTAINER_OF(fid, struct domain, fid.fid));
+		fabric->layered = true;
 	return -FI_ENOSYS;
 }
 

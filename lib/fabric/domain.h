@@ -5,20 +5,14 @@
 
 #include "fabric/fabric.h"
 
-/* FI_MR_BASIC and FI_MR_SCALABLE. Programs still ask for them, but libfabric 2 warns of the names.
- */
+/* FI_MR_BASIC and FI_MR_SCALABLE: programs ask for them, but libfabric 2 warns of the names. */
 #define MR_MODE_BASIC 1
 #define MR_MODE_SCALABLE 2
 
 struct domain {
 	struct fid_domain fid;
 	struct fabric *fabric;
-	unsigned int users; /* endpoints, completion queues and regions */
-	/*
-	 * ofi_rxm is on top. It hides connections from the program, and drops what is said of a
-	 * receive of its own, so a connection that fails has to fail the completion queue as well.
-	 */
-	bool layered;
+	unsigned int users;	/* endpoints, completion queues and regions */
 	bool virtual_addresses; /* peers name bytes by address, not by offset */
 	bool own_keys;		/* the provider chooses them */
 	uint64_t last_key;

@@ -43,6 +43,8 @@ static ssize_t cancel(struct fid *fid, void *context)
 
 	if (context != NULL && !cancel_in(&endpoint->receive, context))
 		cancel_in(&endpoint->transmit, context);
+	/* A send that lacked credit may have held up others. */
+	output_flush(endpoint);
 	return 0;
 }
 
@@ -151,7 +153,7 @@ static int close_endpoint(struct fid *fid)
 	LOCK(endpoint->fabric);
 
 	/* fi_endpoint(3) has them dropped in silence, but ofi_rxm counts on getting them back. */
-	if (!endpoint->domain->layered) {
+	if (!endpoint->fabric->layered) {
 		operations_free(&endpoint->awaiting);
 		operations_free(&endpoint->transmit.posted);
 		operations_free(&endpoint->receive.posted);

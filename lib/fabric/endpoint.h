@@ -105,7 +105,7 @@ void frames_free(struct fabric *fabric);
 /* output.c. This and input_post() keep a copy of the operation. */
 ssize_t output_post(struct endpoint *endpoint, const struct operation *operation);
 void output_flush(struct endpoint *endpoint);
-void output_sent(struct frame *frame);
+void output_sent(struct frame *frame, int status);
 
 /* input.c */
 ssize_t input_post(struct endpoint *endpoint, const struct operation *operation);

@@ -104,8 +104,10 @@ static ssize_t take(struct event_queue *queue, uint32_t *kind, void *buffer, siz
 		return -FI_EBADFLAGS;
 	fabric_progress(queue->waiter.fabric);
 	struct event *event = TAILQ_FIRST(&queue->events);
-	if (event == NULL)
-		return queue->waiter.fabric->stopped ? -FI_ENOTCONN : -FI_EAGAIN;
+	if (event == NULL) {
+		queue->told_stop = queue->waiter.fabric->stopped;
+		return queue->told_stop ? -FI_ENOTCONN : -FI_EAGAIN;
+	}
 	if (event->error != 0)
 		return -FI_EAVAIL;
 
@@ -185,7 +187,10 @@ static const char *explain(UNUSED struct fid_eq *fid, int cause, UNUSED const vo
 
 int event_queue_try_wait(struct fid *fid)
 {
-	return waiter_arm(&queue_of(fid)->waiter, !TAILQ_EMPTY(&queue_of(fid)->events));
+	struct event_queue *queue = queue_of(fid);
+	bool owes_stop = queue->waiter.fabric->stopped && !queue->told_stop;
+
+	return waiter_arm(&queue->waiter, !TAILQ_EMPTY(&queue->events) || owes_stop);
 }
 
 static int control(struct fid *fid, int command, void *argument)

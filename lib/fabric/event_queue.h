@@ -8,6 +8,7 @@ struct event_queue {
 	struct waiter waiter;
 	unsigned int users; /* endpoints that are bound to it */
 	bool writable;
+	bool told_stop; /* that the node has stopped */
 	TAILQ_HEAD(, event) events;
 	uint8_t error_data[CONNECTION_DATA_MAX]; /* lent to the reader of the last error */
 };

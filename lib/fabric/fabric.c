@@ -1,6 +1,7 @@
-/* The provider's entry point, and the fabric: its attachment, and the progress of all that it has.
- */
+/* The provider's entry point, and the fabric: its attachment, and the progress of all on it. */
 #include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "fabric/endpoint.h"
 #include "fabric/listener.h"
@@ -10,6 +11,8 @@
 
 /* Enough for every stream's frames. Only those that have been used take memory. */
 #define SHARED_BYTES ((size_t)WEFT_HANDLES_MAX * (FRAMES_POSTED + FRAMES_SENT_MAX) * FRAME_STRIDE)
+
+#define EXIT_ON_LOSS "exit_on_loss" /* libfabric reads it from FI_WEFT_EXIT_ON_LOSS */
 
 ssize_t absent(void)
 {
@@ -32,6 +35,23 @@ void fabric_unlock(struct fabric **held)
 	pthread_mutex_unlock(&fabric->lock);
 }
 
+/*
+ * Open MPI 4.1 crashes on an error that belongs to none of its operations, and ofi_rxm has no other
+ * way to tell it. Exit handlers are skipped: one that called MPI would wait for the lock held here.
+ */
+void fabric_report_loss(const struct fabric *fabric, const char *what, const char *cause)
+{
+	const char *own = weft_node_name(fabric->weft);
+
+	if (!fabric->exits_on_loss) {
+		WARN("%s lost %s: %s\n", own, what, cause);
+		return;
+	}
+	fflush(stdout);
+	fprintf(stderr, "weft: a program on %s lost %s: %s\n", own, what, cause);
+	_exit(EXIT_FAILURE);
+}
+
 static void dispatch(const struct weft_completion *completion)
 {
 	switch (completion->event) {
@@ -45,7 +65,7 @@ static void dispatch(const struct weft_completion *completion)
 		connection_end(completion->context, -completion->status, completion->cause);
 		break;
 	case WEFT_SENT:
-		output_sent(completion->context);
+		output_sent(completion->context, completion->status);
 		break;
 	case WEFT_RECEIVED:
 		input_received(completion->context, completion->status, completion->length);
@@ -68,7 +88,7 @@ bool fabric_progress(struct fabric *fabric)
 		handled++;
 	}
 	if (result < 0) {
-		WARN("%s\n", weft_error());
+		fabric_report_loss(fabric, "its node", weft_error());
 		fabric->stopped = true;
 	}
 	if (handled == 0 && !fabric->stopped)
@@ -142,6 +162,7 @@ static int open_fabric(UNUSED struct fi_fabric_attr *attr, struct fid_fabric **r
 	fabric->fid.fid = (struct fid){FI_CLASS_FABRIC, context, &object_ops};
 	fabric->fid.ops = &fabric_ops;
 	fabric->weft = weft;
+	fi_param_get_bool(&provider, EXIT_ON_LOSS, &fabric->exits_on_loss);
 	pthread_mutex_init(&fabric->lock, NULL);
 	TAILQ_INIT(&fabric->waiters);
 	TAILQ_INIT(&fabric->requests);
@@ -162,5 +183,8 @@ __attribute__((visibility("default"))) struct fi_provider *fi_prov_ini(void);
 
 struct fi_provider *fi_prov_ini(void)
 {
+	fi_param_define(&provider, EXIT_ON_LOSS, FI_PARAM_BOOL,
+			"When a connection or the node is lost, print the cause and exit with "
+			"status 1 (default: no)");
 	return &provider;
 }

@@ -29,9 +29,8 @@
 #define CONNECTION_DATA_MAX 248 /* what the greeting leaves of WEFT_PRIVATE_MAX */
 
 #define COMPLETION_LEVELS (FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
-#define TRANSMIT_DEFAULTS                                                      \
-	(COMPLETION_LEVELS | FI_COMPLETION | FI_INJECT) /* allowed in op_flags \
-							 */
+/* What op_flags may hold. */
+#define TRANSMIT_DEFAULTS (COMPLETION_LEVELS | FI_COMPLETION | FI_INJECT)
 #define RECEIVE_DEFAULTS FI_COMPLETION
 
 /* For each entry of a table of operations that the provider doesn't offer. */
@@ -45,6 +44,12 @@ struct fabric {
 	struct fid_fabric fid;
 	pthread_mutex_t lock;
 	struct weft *weft;
+	/*
+	 * ofi_rxm is on top. It hides connections from the program, and drops what is said of a
+	 * receive of its own, so a connection that fails has to fail the completion queue as well.
+	 */
+	bool layered;
+	int exits_on_loss;
 	bool stopped;	     /* the node has, and every completion of it has been handled */
 	unsigned int users;  /* domains, event queues and passive endpoints */
 	unsigned int asleep; /* waiters that are armed */
@@ -64,6 +69,9 @@ void fabric_unlock(struct fabric **held);
 
 /* Handles what the node has completed. Returns whether there was anything. */
 bool fabric_progress(struct fabric *fabric);
+
+/* Tells the user what is lost, and why. With FI_WEFT_EXIT_ON_LOSS it doesn't return. */
+void fabric_report_loss(const struct fabric *fabric, const char *what, const char *cause);
 
 /* info.c: fi_getinfo(), which needs no lock */
 int info_get(uint32_t version, const char *node, const char *service, uint64_t flags,

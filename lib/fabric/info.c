@@ -11,8 +11,7 @@
 #define MESSAGE_MODIFIERS (FI_SEND | FI_RECV)
 #define RMA_MODIFIERS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
 
-/* A message may wait for its receive, and a read for room to answer it: what follows passes both.
- */
+/* A message may wait for its receive, and a read for room to answer: what follows passes both. */
 #define ORDER                                                                       \
 	(FI_ORDER_SAS | FI_ORDER_SAW | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAW | \
 	 FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW)
@@ -135,8 +134,7 @@ static bool suits(const struct fi_info *asked, const struct fi_info *ours)
 	       (!asked->fabric_attr || NAMED(fabric_attr->name));
 }
 
-/* A program gets only the primary capabilities that it names, with all modifiers if it names none.
- */
+/* A program gets the primary capabilities that it names, with all modifiers if it names none. */
 static uint64_t granted_caps(uint64_t asked)
 {
 	if ((asked & (FI_MSG | FI_RMA)) == 0)

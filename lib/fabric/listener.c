@@ -5,6 +5,7 @@
 
 #include "fabric/address.h"
 #include "fabric/endpoint.h"
+#include "fabric/segments.h"
 
 struct listener {
 	struct fid_pep fid;
@@ -13,6 +14,7 @@ struct listener {
 	struct fi_info *info; /* the model for that of each request */
 	struct sockaddr_in6 address;
 	struct weft_listener *listening;
+	bool forbids_segments;
 };
 
 static struct listener *listener_of(struct fid *fid)
@@ -97,12 +99,20 @@ static int reject(struct fid_pep *fid, struct fid *handle, const void *data, siz
 	return 0;
 }
 
+static void restore_segments(struct listener *listener)
+{
+	if (listener->forbids_segments)
+		segments_restore();
+	listener->forbids_segments = false;
+}
+
 static int start_listening(struct fid_pep *fid)
 {
 	struct listener *listener = listener_of(&fid->fid);
 	uint16_t port = ntohs(listener->address.sin6_port);
 	LOCK(listener->fabric);
 
+	restore_segments(listener);
 	if (listener->events == NULL)
 		return -FI_ENOEQ;
 	if (listener->listening != NULL)
@@ -157,6 +167,7 @@ static int close_listener(struct fid *fid)
 	struct listener *listener = listener_of(fid);
 	LOCK(listener->fabric);
 
+	restore_segments(listener);
 	if (listener->listening != NULL)
 		weft_listener_close(listener->listening);
 	event_queue_unbind(listener->events, fid);
@@ -205,6 +216,7 @@ int listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep *
 	struct listener listener = {
 		.fid = {{FI_CLASS_PEP, context, &object_ops}, &option_ops, &listener_ops},
 		.fabric = fabric,
+		.forbids_segments = fabric->layered,
 		.address = address_of(weft_node_name(fabric->weft), 0),
 	};
 
@@ -216,6 +228,8 @@ int listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep *
 	listener.info = fi_dupinfo(info);
 	if (listener.info == NULL)
 		return -FI_ENOMEM;
+	if (listener.forbids_segments)
+		segments_forbid();
 	fabric->users++;
 	*result = memory_copy(&listener, sizeof(listener));
 	return 0;

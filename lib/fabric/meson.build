@@ -17,6 +17,7 @@ fabric_sources = files(
   'output.c',
   'record.c',
   'region.c',
+  'segments.c',
   'unsupported.c',
   'waiter.c',
 )

@@ -172,13 +172,16 @@ void output_flush(struct endpoint *endpoint)
 		send_frame(endpoint);
 }
 
-void output_sent(struct frame *frame)
+void output_sent(struct frame *frame, int status)
 {
 	struct endpoint *endpoint = frame->endpoint;
 
 	endpoint->frames_sent--;
 	frame_release(frame);
-	output_flush(endpoint);
+	/* After a failure the stream's end follows, and what still waits must not be reported sent.
+	 */
+	if (status == 0)
+		output_flush(endpoint);
 }
 
 /* An inject goes into a frame now or not at all, so it never depends on later progress. */

@@ -1,5 +1,4 @@
-/* Memory registration, which pins nothing: it is only the table that peers' accesses are held to.
- */
+/* Memory registration, which pins nothing: it is the table that peers' accesses are held to. */
 #include <uthash.h>
 
 #include "fabric/domain.h"

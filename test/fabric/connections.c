@@ -124,6 +124,8 @@ static void a_shutdown_cancels_at_both_ends(UNUSED void **state)
 	assert_int_equal(fi_cq_read(client->completions, NULL, 0), -FI_EAVAIL);
 	expect_completion(client, CONTEXT(1), FI_ECANCELED);
 
+	/* A message that crosses the shutdown doesn't turn it into a loss. */
+	OK(fi_inject(server->endpoint, "", 0, 0));
 	expect_event(server, FI_SHUTDOWN);
 	assert_int_equal(expect_completion(server, CONTEXT(2), FI_ECANCELED).prov_errno, EPIPE);
 	assert_int_equal(fi_send(server->endpoint, "", 0, NULL, 0, NULL), -FI_ENOTCONN);

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fabric/record.h"
+#include "fabric/endpoint.h"
 #include "side.h"
 
 /* A process on n2 that connects, sends its address, and then does nothing until it is killed. */
@@ -115,6 +115,11 @@ static void a_daemon_that_restarts_fails_both_ends_and_then_serves_again(UNUSED 
 			 -FI_EAVAIL);
 	expect_each_cancelled(client, ENOTCONN, "weftd has stopped");
 	assert_int_equal(fi_cq_sread(client->completions, &entry, 1, NULL, -1), -FI_ENOTCONN);
+	/* Another queue has seen the stop, so no wake-up is left to come. */
+	assert_int_equal(fi_cq_sread(idle->completions, &entry, 1, NULL, PATIENCE_MS),
+			 -FI_ENOTCONN);
+	assert_int_equal(fi_trywait(idle->fabric, &(struct fid *){&idle->events->fid}, 1),
+			 -FI_EAGAIN);
 	assert_int_equal(fi_eq_sread(idle->events, &kind, &entry, sizeof(entry), PATIENCE_MS, 0),
 			 -FI_ENOTCONN);
 	expect_endpoint_error(datagrams, FI_ENOTCONN);
@@ -123,6 +128,20 @@ static void a_daemon_that_restarts_fails_both_ends_and_then_serves_again(UNUSED 
 
 	side_close_endpoint(server);
 	sides_connect(side_open(1, hints_for(FI_EP_MSG)), server);
+}
+
+static void what_had_not_left_when_the_daemon_died_is_not_reported_sent(UNUSED void **state)
+{
+	struct side *client, *server;
+
+	pair_open(&client, &server);
+	node_freeze(1);
+	for (int i = 0; i < FRAMES_SENT; i++)
+		OK(fi_inject(client->endpoint, "", 0, 0));
+	OK(fi_send(client->endpoint, "", 0, NULL, 0, CONTEXT(1)));
+	node_crash(1);
+	node_restart(1);
+	expect_completion(client, CONTEXT(1), FI_ECANCELED);
 }
 
 static struct weft_completion await(struct weft *weft, enum weft_event event)
@@ -174,6 +193,7 @@ int test_failures(void)
 		TEST(a_dead_peer_is_an_error_on_a_datagram_endpoint),
 		TEST(a_peer_that_breaks_the_protocol_loses_its_connection),
 		TEST(a_daemon_that_restarts_fails_both_ends_and_then_serves_again),
+		TEST(what_had_not_left_when_the_daemon_died_is_not_reported_sent),
 	};
 
 	return cmocka_run_group_tests(failures, NULL, NULL);

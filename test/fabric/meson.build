@@ -6,5 +6,7 @@ conformance = executable('fabric_conformance',
 test('fabric_conformance', conformance, args: meson.project_build_root(), depends: provider,
   suite: ['lab', 'daemons'], timeout: 300)
 
-executable('mpi_program', 'mpi_program.c',
-  dependencies: dependency('ompi-c', include_type: 'system', required: false, disabler: true))
+open_mpi = dependency('ompi-c', include_type: 'system', required: false, disabler: true)
+foreach name : ['mpi_order', 'mpi_program']
+  executable(name, name + '.c', dependencies: open_mpi)
+endforeach

@@ -65,6 +65,23 @@ static void a_receive_that_is_too_small_fails_and_the_next_goes_on(UNUSED void *
 	}
 }
 
+static void a_users_limit_for_segments_is_kept_and_does_no_harm(UNUSED void **state)
+{
+	const char *variable = "FI_OFI_RXM_SAR_LIMIT";
+
+	unsetenv(variable);
+	struct side *receiver = side_open(2, hints_for(FI_EP_RDM));
+	assert_null(getenv(variable));
+	setenv(variable, "262144", 1);
+	struct side *sender = side_open(1, hints_for(FI_EP_RDM));
+	assert_string_equal(getenv(variable), "262144");
+	unsetenv(variable);
+
+	fi_addr_t to = side_insert(sender, &receiver->name);
+	truncate_one(sender, receiver, to, 100000);
+	truncate_one(sender, receiver, to, 200000);
+}
+
 static void injects_carry_data_in_order_and_complete_nothing(UNUSED void **state)
 {
 	const uint64_t count = 3000, high_bit = UINT64_C(1) << 63;
@@ -227,6 +244,7 @@ int test_messages(void)
 	const struct CMUnitTest messages[] = {
 		TEST(messages_of_all_sizes_are_gathered_and_scattered),
 		TEST(a_receive_that_is_too_small_fails_and_the_next_goes_on),
+		TEST(a_users_limit_for_segments_is_kept_and_does_no_harm),
 		TEST(injects_carry_data_in_order_and_complete_nothing),
 		TEST(a_message_without_a_receive_waits_and_blocks_no_answer),
 		TEST(delivery_is_reported_only_once_the_peer_has_the_message),

@@ -128,6 +128,13 @@ void node_choose(int number)
 	free(path);
 }
 
+void node_freeze(int number)
+{
+	assert_true(daemons[number] > 0);
+	kill(daemons[number], SIGSTOP);
+	waitpid(daemons[number], NULL, WUNTRACED);
+}
+
 void node_crash(int number)
 {
 	assert_true(daemons[number] > 0);

@@ -1,7 +1,7 @@
 /* fi_rma(3) and fi_mr(3) */
+#include "fabric/domain.h"
+#include "fabric/record.h"
 #include "side.h"
-
-#define MR_MODE_BASIC 1 /* FI_MR_BASIC, a name that libfabric 2 warns of */
 
 #define KEY UINT64_C(0xfedcba9876543210)
 #define READ_AND_WRITE (FI_REMOTE_READ | FI_REMOTE_WRITE)
@@ -101,6 +101,35 @@ static void a_forbidden_access_fails_changes_nothing_and_ends_the_connection(UNU
 	}
 }
 
+static void an_inject_that_fails_has_the_context_of_its_endpoint(UNUSED void **state)
+{
+	struct side *client, *server;
+
+	pair_open(&client, &server);
+	OK(fi_inject_write(client->endpoint, "a", 1, 0, 0, KEY));
+	expect_completion(client, client->endpoint->fid.context, FI_EACCES);
+}
+
+static void a_write_goes_on_when_the_send_that_held_it_up_is_cancelled(UNUSED void **state)
+{
+	const size_t length = WINDOW_BYTES - FRAME_SIZE / 2;
+	uint8_t *sent = buffer_of(length, 1), memory[8];
+	struct side *client, *server;
+
+	pair_open(&client, &server);
+	struct fid_mr *region = expose(server, memory, sizeof(memory), FI_REMOTE_WRITE);
+	struct fi_msg filler = {&(struct iovec){sent, length}, .iov_count = 1};
+	OK(fi_sendmsg(client->endpoint, &filler, FI_TRANSMIT_COMPLETE));
+	expect_completion(client, NULL, 0);
+	OK(fi_send(client->endpoint, sent, length, NULL, 0, CONTEXT(1)));
+	OK(fi_write(client->endpoint, sent, sizeof(memory), NULL, 0, 0, KEY, CONTEXT(2)));
+	expect_no_completion(client);
+	OK(fi_cancel(&client->endpoint->fid, CONTEXT(1)));
+	expect_completion(client, CONTEXT(1), FI_ECANCELED);
+	expect_completion(client, CONTEXT(2), 0);
+	OK(fi_close(&region->fid));
+}
+
 static void a_region_that_is_closed_is_not_touched_again(UNUSED void **state)
 {
 	const size_t length = 16 * MIB;
@@ -157,6 +186,8 @@ int test_rma(void)
 		TEST(a_read_sees_the_write_before_it),
 		TEST(a_write_with_data_is_reported_at_its_target),
 		TEST(a_forbidden_access_fails_changes_nothing_and_ends_the_connection),
+		TEST(an_inject_that_fails_has_the_context_of_its_endpoint),
+		TEST(a_write_goes_on_when_the_send_that_held_it_up_is_cancelled),
 		TEST(a_region_that_is_closed_is_not_touched_again),
 		TEST(a_key_is_used_once),
 		TEST(basic_registration_has_addresses_and_its_own_keys),

@@ -11,7 +11,7 @@ PINGPONG_PORT = 47592
 # As doc/mpi.md has them.
 OVER_WEFT = [
     *mca(pml="cm", mtl="ofi", mtl_ofi_provider_include="weft", btl="self", osc="sm,pt2pt"),
-    *("-x", "FI_LOG_LEVEL=warn", "-x", "FI_LOG_PROV=weft"),
+    *("-x", "FI_WEFT_EXIT_ON_LOSS=1", "-x", "FI_LOG_LEVEL=warn", "-x", "FI_LOG_PROV=weft"),
 ]
 
 

@@ -46,11 +46,17 @@ def write_hpcc_input(folder, size, rows, columns):
 
 
 def assert_hpcc_verified(folder, ranks):
-    """It allows RandomAccess 1% of errors, and itself drops updates that arrive as a run ends."""
+    """Its own verification allows RandomAccess 1% of errors.
+
+    With more than four ranks it keeps four receives posted, and stops at the last "finished"
+    message though others of the four hold updates. With fewer it has one, and may lose nothing.
+    """
     report = (folder / "hpccoutf.txt").read_text()
     summary = dict(re.findall(r"^(\w+)=(.*)$", report, re.MULTILINE))
     assert (summary["Success"], summary["CommWorldProcs"]) == ("1", str(ranks))
     assert float(summary["MPIFFT_maxErr"]) < 1e-12
+    if ranks <= 4:
+        assert summary["MPIRandomAccess_Errors"] == summary["MPIRandomAccess_LCG_Errors"] == "0"
     assert "PASSED" in report and "FAILED" not in report
 
 
@@ -119,8 +125,8 @@ def test_a_job_ends_when_a_daemon_restarts(testnet):
         cluster["n2"].kill()
         cluster.start()
         output, _ = job.communicate(timeout=30)
-    assert job.returncode != 0
-    assert "the weftd of n2 has stopped" in output
+    assert job.returncode == 1 and "Segmentation" not in output, output
+    assert re.search(r"weft: a program on n\d lost .*n2", output), output
     checked_bytes(mpi.run(["NPopenmpi", "-i", "-u", 1000, "-n", 1], [1, 2], OVER_WEFT))
 
 
@@ -142,6 +148,20 @@ def test_netpipe_survives_a_cut(testnet, shape, peer, how):
         at_cut = received_by_programs(n1)
         checked_bytes(mpi.finish(job))
     assert received_by_programs(n1) > at_cut + 2 * MIB
+
+
+@pytest.mark.parametrize("shape", ["rails", pytest.param("spidergon", marks=pytest.mark.slow)])
+def test_messages_keep_their_order_through_a_cut(testnet, shape):
+    cluster, mpi = start(testnet, shape, "--rate", "200mbit")
+    hosts = [1, 1, 2, 2] if shape == "rails" else list(cluster.net.hosts)
+    n1 = cluster["n1"]
+    with mpi.start([BUILD / "test/fabric/mpi_order"], hosts, OVER_WEFT) as job:
+        wait_until(lambda: received_by_programs(n1) > MIB, "the job to begin", 60)
+        cluster.net.do("cut", 1, "eth0", "--silent")
+        at_cut = received_by_programs(n1)
+        output = mpi.finish(job, 300)
+    assert output.count("order: right") == len(hosts), output
+    assert received_by_programs(n1) > at_cut + MIB
 
 
 @pytest.mark.parametrize(
