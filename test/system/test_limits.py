@@ -3,6 +3,7 @@
 test/lab/limits.c has those that only the network can reach.
 """
 
+import math
 import os
 import re
 import resource
@@ -302,7 +303,7 @@ def ports_on_a_labs_switch(site, size):
 
 @limit(32768, "32,?768", slow=True, step=2, power=2, memory=6144 * MIB)
 def ports_of_a_lab(site, size):
-    return site.lab("show nodes", site.write("cables", circle(size // 128, size // 2)))
+    return site.lab("show nodes", site.write("cables", circle(math.ceil(size / 128), size // 2)))
 
 
 def plan_limit(operation, most, power, slow):
