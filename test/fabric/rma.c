@@ -1,6 +1,5 @@
 /* fi_rma(3) and fi_mr(3) */
-#include "fabric/domain.h"
-#include "fabric/record.h"
+#include "fabric/endpoint.h"
 #include "side.h"
 
 #define KEY UINT64_C(0xfedcba9876543210)
@@ -123,6 +122,10 @@ static void a_write_goes_on_when_the_send_that_held_it_up_is_cancelled(UNUSED vo
 	expect_completion(client, NULL, 0);
 	OK(fi_send(client->endpoint, sent, length, NULL, 0, CONTEXT(1)));
 	OK(fi_write(client->endpoint, sent, sizeof(memory), NULL, 0, 0, KEY, CONTEXT(2)));
+	/* A frame that completed after the cancel would move the write on as well. */
+	const struct endpoint *endpoint = endpoint_of(&client->endpoint->fid);
+	for (uint64_t since = clock_now_ns(); endpoint->frames_sent > 0;)
+		progress_since(since);
 	expect_no_completion(client);
 	OK(fi_cancel(&client->endpoint->fid, CONTEXT(1)));
 	expect_completion(client, CONTEXT(1), FI_ECANCELED);
