@@ -159,9 +159,10 @@ def test_messages_keep_their_order_through_a_cut(testnet, shape):
         wait_until(lambda: received_by_programs(n1) > MIB, "the job to begin", 60)
         cluster.net.do("cut", 1, "eth0", "--silent")
         at_cut = received_by_programs(n1)
-        output = mpi.finish(job, 300)
+        wait_until(lambda: received_by_programs(n1) > at_cut + 4 * MIB, "the job to go on", 60)
+        (cluster.folder / "stop").touch()
+        output = mpi.finish(job)
     assert output.count("order: right") == len(hosts), output
-    assert received_by_programs(n1) > at_cut + MIB
 
 
 @pytest.mark.parametrize(
