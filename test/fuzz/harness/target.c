@@ -106,14 +106,20 @@ char *input_text(struct reader *input)
 	return text;
 }
 
+static char input_path[32];
+
+bool is_input_file(const char *path)
+{
+	return path == input_path;
+}
+
 const char *input_file(struct reader content)
 {
-	static char path[32];
 	int fd = memfd_create("input", MFD_CLOEXEC);
 
 	assert_int_equal(write(fd, content.data, content.left), content.left);
 	assert_int_equal(dup3(fd, MEMORY_FILE_DESCRIPTOR, O_CLOEXEC), MEMORY_FILE_DESCRIPTOR);
 	close(fd);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", MEMORY_FILE_DESCRIPTOR);
-	return path;
+	snprintf(input_path, sizeof(input_path), "/proc/self/fd/%d", MEMORY_FILE_DESCRIPTOR);
+	return input_path;
 }

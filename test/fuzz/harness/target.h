@@ -43,6 +43,8 @@ void write_piece(struct writer *writer, const void *data, size_t length);
 char *input_text(struct reader *input);
 /* The path of a file in memory that holds these bytes until the next call. */
 const char *input_file(struct reader content);
+/* Whether it is the very text that input_file() returned. */
+bool is_input_file(const char *path);
 
 /*
  * The linker sends the product's calls of a function that meson.build lists to WRAPPED(function),

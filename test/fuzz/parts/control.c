@@ -43,9 +43,9 @@ ssize_t WRAPPED(recvmsg)(int fd, struct msghdr *packet, int flags)
 }
 
 /* No input reads a file of this machine. */
-char *WRAPPED(text_file_read)(const char *path UNUSED, struct error *error)
+char *WRAPPED(text_file_read)(const char *path, struct error *error)
 {
-	return REAL(text_file_read)(input_file(rest), error);
+	return REAL(text_file_read)(is_input_file(path) ? path : input_file(rest), error);
 }
 
 static void check_nodes(const char *text)
