@@ -18,6 +18,8 @@ from .fabric import choose_congestion_control
 HOSTS = 8
 LARGE = 4 << 20
 SEARCHED = LARGE // 8  # the size at which all of MPI's algorithms are tried
+# For each of --runs. The median of many short operations is steadier, for both sides.
+LARGE_REPEATS = {"broadcast": 2, "allgather": 1, "allreduce": 2, "alltoall": 7}
 SMALL = 64
 SMALL_REPEATS = 200
 ALLTOALL_STEPS = 4  # the bound on a Spidergon of 8, each with one block on a link
@@ -135,12 +137,13 @@ def cluster_on(shape: str) -> Iterator[Cluster]:
 def large(shape: str, operation: str, options: Options) -> Iterator[Row]:
     by_bound = (shape, operation) == ("spidergon", "alltoall")
     target = None if by_bound else 2 if shape == "spidergon" else 0.9
+    repeats = options.runs * LARGE_REPEATS[operation]
     with cluster_on(shape) as cluster:
         contest = Contest(cluster, options)
         if options.wants("mpi"):
-            yield from contest.rows(operation, LARGE, options.runs, target)
+            yield from contest.rows(operation, LARGE, repeats, target)
         if by_bound or not options.wants("mpi"):
-            ours = contest.weft(operation, LARGE, options.runs)
+            ours = contest.weft(operation, LARGE, repeats)
             bound = ALLTOALL_STEPS * LARGE / HOSTS * 8 / (CABLE_MBIT * MB)
             label = f"{operation} of {LARGE} B: {shown(ours)}"
             against = Row(label, f"bound: {shown(bound)}", bound / ours, 0.85)
