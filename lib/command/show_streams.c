@@ -38,7 +38,7 @@ static void add_association(void *context, const struct association_report *repo
 	json_array_append_new(listing->rows,
 			      json_pack("{so so so so so}", "peer", json_text(report->peer),
 					"lcore", json_count(listing->lcore->index), "peer_lcore",
-					json_count(report->peer_owner), "streams",
+					json_count(report->peer_lcore), "streams",
 					json_count(report->stream_count), "paths", paths));
 }
 

@@ -149,7 +149,7 @@ struct session {
 	struct operation *waiter;  /* its RING_CONNECT or RING_WATCH */
 	struct ring_note *request; /* until it is answered or taken */
 	uint16_t port;		   /* that it asks for */
-	bool moved;		   /* it has been sent to another owner once */
+	bool moved;		   /* it has been sent to another lcore once */
 	struct listener *listener; /* that it waits at */
 	TAILQ_ENTRY(session) link; /* there, or among the strangers */
 	struct registration *registrations;

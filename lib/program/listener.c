@@ -1,6 +1,6 @@
 /*
- * Ports. A request goes to the owner that the port's low byte names. An assigned port is chosen so
- * that its listener is there; for any other, that owner may have to say where it is.
+ * Ports. A request goes to the lcore that the port's low byte names. An assigned port is chosen so
+ * that its listener is there; for any other, that lcore may have to say where it is.
  */
 #include "base/memory.h"
 #include "program/internal.h"

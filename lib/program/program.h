@@ -13,7 +13,7 @@
 struct programs;
 struct program;
 
-/* What the owners of a node share. Ready for use when zeroed. */
+/* What the lcores of a node share. Ready for use when zeroed. */
 struct program_directory {
 	_Atomic unsigned int program_count;
 	_Atomic uint8_t listening[UINT16_MAX + 1]; /* by port: its lcore's home plus 1, or 0 */

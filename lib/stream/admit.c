@@ -35,7 +35,7 @@ static enum verdict start_association(struct path *path, const struct path_offer
 		return VERDICT_WRONG_KEY;
 	}
 	association->peer_incarnation = offer->parties.initiator_incarnation;
-	association->peer_owner = offer->parties.initiator_owner;
+	association->peer_lcore = offer->parties.initiator_lcore;
 	path_attach(path, association);
 	return VERDICT_ACCEPTED;
 }

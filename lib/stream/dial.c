@@ -19,7 +19,7 @@ static void dial_link(struct association *association, const struct neighbour_li
 	struct streams *streams = association->streams;
 	const struct tcp_address address = {
 		.endpoint = link->endpoint,
-		.tcp_port = streams->tcp_port + association->peer_owner,
+		.tcp_port = streams->tcp_port + association->peer_lcore,
 		.in_udp = !link->speaks_tcp,
 		.mtu = link->mtu,
 	};
@@ -65,12 +65,12 @@ void dial_missing_paths(struct association *association)
 				dial_link(association, &neighbour->links[i]);
 }
 
-struct association *dial_association(struct streams *streams, const char *name, unsigned int owner)
+struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore)
 {
 	struct parties parties = {
 		.association_id = random_u64(&streams->loop->random),
 		.initiator_incarnation = neighbours_own_incarnation(streams->neighbours),
-		.initiator_owner = net_lcore(streams->net),
+		.initiator_lcore = net_lcore(streams->net),
 	};
 
 	snprintf(parties.initiator, NODE_NAME_SIZE, "%s", neighbours_own_name(streams->neighbours));
@@ -78,7 +78,7 @@ struct association *dial_association(struct streams *streams, const char *name, 
 
 	struct association *association = association_new(streams, &parties, true);
 
-	association->peer_owner = owner;
+	association->peer_lcore = lcore;
 	peer_enlist(association);
 	handshake_step(association->handshake, NULL, 0, &association->flight);
 	dial_missing_paths(association);

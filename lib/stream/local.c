@@ -24,7 +24,7 @@ void streams_add_sibling(struct streams *streams, struct streams *sibling)
 	streams->siblings[net_lcore(sibling->net)].streams = sibling;
 }
 
-static struct association *end_new(struct streams *streams, unsigned int owner, bool initiator)
+static struct association *end_new(struct streams *streams, unsigned int lcore, bool initiator)
 {
 	struct parties parties = {.association_id = random_u64(&streams->loop->random)};
 
@@ -34,7 +34,7 @@ static struct association *end_new(struct streams *streams, unsigned int owner, 
 	struct association *end = association_new(streams, &parties, initiator);
 
 	end->local = end->keyed = true;
-	end->peer_owner = owner;
+	end->peer_lcore = lcore;
 	streams->unproven -= !initiator;
 	timer_cancel(&end->tick);
 	return end;
@@ -46,18 +46,18 @@ bool local_is_named(const struct streams *streams, const char *name)
 	       strcmp(name, neighbours_own_name(streams->neighbours)) == 0;
 }
 
-struct association *local_association(struct streams *streams, unsigned int owner)
+struct association *local_association(struct streams *streams, unsigned int lcore)
 {
-	struct sibling *sibling = &streams->siblings[owner];
+	struct sibling *sibling = &streams->siblings[lcore];
 
 	if (sibling->association == NULL)
-		sibling->association = end_new(streams, owner, true);
+		sibling->association = end_new(streams, lcore, true);
 	return sibling->association;
 }
 
 void local_retire(struct association *association)
 {
-	association->streams->siblings[association->peer_owner].association = NULL;
+	association->streams->siblings[association->peer_lcore].association = NULL;
 }
 
 static void come_back(struct task *task)
@@ -113,7 +113,7 @@ uint8_t *local_reserve(struct association *association, const struct demand *dem
 		association->parcel = memory_raw(sizeof(struct parcel));
 		association->parcel->from = association;
 		association->parcel->to =
-			association->streams->siblings[association->peer_owner].streams;
+			association->streams->siblings[association->peer_lcore].streams;
 		association->parcel->used = 0;
 		association_wake(association);
 	}

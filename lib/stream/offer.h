@@ -12,7 +12,7 @@
 struct parties {
 	uint64_t association_id;
 	uint64_t initiator_incarnation;
-	uint8_t initiator_owner;
+	uint8_t initiator_lcore;
 	char initiator[NODE_NAME_SIZE];
 	char responder[NODE_NAME_SIZE];
 };

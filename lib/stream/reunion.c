@@ -10,7 +10,7 @@ struct parting {
 	UT_hash_handle hh;
 	char name[NODE_NAME_SIZE];
 	uint64_t incarnation;
-	bool owners[LCORES_MAX]; /* of the peer's, that had an association with this lcore */
+	bool lcores[LCORES_MAX]; /* of the peer's, that had an association with this lcore */
 };
 
 static struct parting *find_parting(const struct streams *streams, const char *name)
@@ -34,7 +34,7 @@ void reunion_expect(struct association *association)
 		HASH_ADD_STR(streams->partings, name, parting);
 	}
 	parting->incarnation = association->peer_incarnation;
-	parting->owners[association->peer_owner % LCORES_MAX] = true;
+	parting->lcores[association->peer_lcore % LCORES_MAX] = true;
 }
 
 void reunion_hold(struct streams *streams, const struct neighbour *neighbour)
@@ -43,9 +43,9 @@ void reunion_hold(struct streams *streams, const struct neighbour *neighbour)
 
 	if (parting == NULL)
 		return;
-	for (unsigned int owner = 0; owner < LCORES_MAX; owner++)
-		if (parting->owners[owner] && parting->incarnation == neighbour->incarnation)
-			peer_association(streams, neighbour->name, owner);
+	for (unsigned int lcore = 0; lcore < LCORES_MAX; lcore++)
+		if (parting->lcores[lcore] && parting->incarnation == neighbour->incarnation)
+			peer_association(streams, neighbour->name, lcore);
 	HASH_DEL(streams->partings, parting);
 	free(parting);
 }

@@ -154,7 +154,7 @@ struct stream *stream_open(struct streams *streams, const char *peer, enum strea
 			   uint8_t home, const struct stream_handlers *handlers, void *context)
 {
 	struct association *association =
-		peer_association(streams, peer, peer_owner_for(streams, peer, service, home));
+		peer_association(streams, peer, peer_lcore_for(streams, peer, service, home));
 	uint32_t id = 2 * association->streams_opened++ + !association->initiator;
 	struct stream *stream = stream_new(association, id, STREAM_OPEN);
 

@@ -62,7 +62,7 @@ struct path_report {
 
 struct association_report {
 	const char *peer;
-	unsigned int peer_owner;
+	unsigned int peer_lcore;
 	size_t stream_count;
 	size_t path_count;
 	struct path_report paths[PATHS_MAX];
@@ -77,7 +77,7 @@ struct streams *streams_new(struct net *net, struct tcp *tcp, struct neighbours 
 struct streams *streams_new_adjacent(struct net *net, struct tcp *tcp, struct neighbours *adjacent,
 				     const struct secret *cluster_key);
 /*
- * Lets streams be opened to an owner of this same node, which may be `streams` itself. Run the
+ * Lets streams be opened to an lcore of this same node, which may be `streams` itself. Run the
  * executors of both until they are empty before either is freed.
  */
 void streams_add_sibling(struct streams *streams, struct streams *sibling);

@@ -16,7 +16,7 @@
 #include "stream/reorder.h"
 #include "stream/stream.h"
 
-/* Owner n listens on these ports plus n. */
+/* Lcore n listens on these ports plus n. */
 #define STREAM_TCP_PORT TCP_STREAM_PORT_FIRST
 #define STREAM_ADJACENT_TCP_PORT (STREAM_TCP_PORT + LCORES_MAX)
 static_assert(STREAM_TCP_PORT % LCORES_MAX == 0, "a port names its lcore");
@@ -65,7 +65,7 @@ struct peer {
 	UT_hash_handle hh;
 };
 
-/* An owner of this same node. */
+/* An lcore of this same node. */
 struct sibling {
 	struct streams *streams;
 	struct association *association; /* that we open streams in */
@@ -81,7 +81,7 @@ struct streams {
 	struct keyring keys;
 	struct parting *partings;
 	uint64_t *counters;
-	uint16_t tcp_port; /* of owner 0, on every node */
+	uint16_t tcp_port; /* of lcore 0, on every node */
 	struct tcp_listener *listener;
 	struct neighbour_watch watch;
 	struct service services[SERVICE_END];
@@ -183,7 +183,7 @@ struct association {
 	TAILQ_ENTRY(association) peer_link;
 	struct parties parties;
 	uint64_t peer_incarnation;
-	unsigned int peer_owner;
+	unsigned int peer_lcore;
 
 	struct handshake *handshake;
 	struct writer flight; /* our latest */
@@ -265,9 +265,9 @@ struct stream {
 void peer_enlist(struct association *association);
 void peer_delist(struct association *association);
 /* One that exists or a new one, which may have failed already. */
-struct association *peer_association(struct streams *streams, const char *name, unsigned int owner);
+struct association *peer_association(struct streams *streams, const char *name, unsigned int lcore);
 /* The lcore of that node where a stream to this service and home ends. */
-unsigned int peer_owner_for(const struct streams *streams, const char *name,
+unsigned int peer_lcore_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home);
 /* Fails the associations with any other incarnation of the node. */
 void peer_restarted(struct streams *streams, const char *name, uint64_t incarnation);
@@ -296,7 +296,7 @@ static inline void association_count(const struct association *association, int 
 }
 
 /* dial.c: the initiator's part in opening paths */
-struct association *dial_association(struct streams *streams, const char *name, unsigned int owner);
+struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore);
 void dial_missing_paths(struct association *association);
 void dial_on_reply(struct path *path, const struct mpa_startup *reply);
 
@@ -354,7 +354,7 @@ void failover_rescue(struct association *association);
 
 /* local.c: what packer.c does, for an association with a sibling */
 bool local_is_named(const struct streams *streams, const char *name);
-struct association *local_association(struct streams *streams, unsigned int owner);
+struct association *local_association(struct streams *streams, unsigned int lcore);
 /* Its streams go on, and new ones get a new association. */
 void local_retire(struct association *association);
 size_t local_room(struct association *association, const struct demand *demand);

@@ -64,7 +64,7 @@ static enum lcore_stage stage_of(enum stream_service service)
 	}
 }
 
-unsigned int peer_owner_for(const struct streams *streams, const char *name,
+unsigned int peer_lcore_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home)
 {
 	if (local_is_named(streams, name))
@@ -76,17 +76,17 @@ unsigned int peer_owner_for(const struct streams *streams, const char *name,
 }
 
 /* When both ends open at once there are two, and either serves. */
-struct association *peer_association(struct streams *streams, const char *name, unsigned int owner)
+struct association *peer_association(struct streams *streams, const char *name, unsigned int lcore)
 {
 	if (local_is_named(streams, name))
-		return local_association(streams, owner);
+		return local_association(streams, lcore);
 
 	struct association *association = first_with(streams, name);
 
 	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
-		if (association->peer_owner == owner && !TAILQ_EMPTY(&association->paths))
+		if (association->peer_lcore == lcore && !TAILQ_EMPTY(&association->paths))
 			return association;
-	association = dial_association(streams, name, owner);
+	association = dial_association(streams, name, lcore);
 	if (neighbours_find(streams->neighbours, name) == NULL)
 		association_fail(association, "is not a neighbour of this node");
 	return association;
@@ -210,7 +210,7 @@ void streams_report(const struct streams *streams,
 
 		struct association_report report = {
 			.peer = association->peer->name,
-			.peer_owner = association->peer_owner,
+			.peer_lcore = association->peer_lcore,
 			.stream_count = HASH_COUNT(association->by_id),
 		};
 
