@@ -44,7 +44,8 @@ def test_two_ports_on_one_segment_both_work_though_linux_mixes_up_their_arp(test
 
     time.sleep(0.5)  # a link that only multicast had made would be gone by now
     wait_until(lambda: ports() == [([0, 1], [0, 1])], "one cable with four ends")
-    assert len(n1.json("show", "nodes")["nodes"][1]["addresses"]) == 4
+    addresses = n1.json("show", "nodes")["nodes"][1]["addresses"]
+    assert sorted(addresses) == ["10.77.0.2", "10.78.0.2"]
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

@@ -393,7 +393,8 @@ static unsigned int receive_vouched(struct port *port, struct rte_mbuf **frames,
 {
 	count = splitter.wire->receive(port, frames, count);
 	for (unsigned int i = 0; i < count; i++)
-		frames[i]->ol_flags = RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+		frames[i]->ol_flags =
+			(frames[i]->ol_flags & RTE_MBUF_F_EXTERNAL) | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	return count;
 }
 
