@@ -1,6 +1,5 @@
 #include "serve.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -18,7 +17,6 @@
 
 /* A disk that hangs must not keep the daemon from ending. */
 #define STOP_TIMEOUT_NS (20 * SECOND_NS)
-#define TRIM_INTERVAL_NS (10 * SECOND_NS)
 
 struct service {
 	struct reactor reactor;
@@ -26,7 +24,6 @@ struct service {
 	struct supervisor supervisor;
 	struct watch signals;
 	struct timer deadline;
-	struct timer trim;
 	struct server *server;
 	struct node *node;
 	struct metrics *metrics;
@@ -43,16 +40,6 @@ static void give_up(void *context)
 	log_event(service->log, LOG_LEVEL_ERROR, "ending without waiting for transfers to stop");
 	log_writer_flush(service->log);
 	_exit(EXIT_FAILURE);
-}
-
-/* Each thread's heap would otherwise stay as large as it has ever been, though most of it is free.
- */
-static void trim_heap(void *context)
-{
-	struct service *service = context;
-
-	malloc_trim(0);
-	timer_set_after(&service->trim, TRIM_INTERVAL_NS);
 }
 
 static void take_signal(void *context, uint32_t events UNUSED)
@@ -145,11 +132,8 @@ static bool serve_users(struct service *service, struct node *node, struct error
 		  console_open(&service->console, &service->reactor, pipeline->node.socket,
 			       &service->signalled, error);
 
-	timer_init(&service->trim, node->control->timers, trim_heap, service);
-	timer_set_after(&service->trim, TRIM_INTERVAL_NS);
 	while (ok && !service->signalled)
 		turn(service);
-	timer_cancel(&service->trim);
 	supervisor_stop(&service->supervisor);
 	console_close(&service->console);
 	if (service->metrics != NULL)

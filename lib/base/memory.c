@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -60,6 +61,13 @@ char *string_format(const char *format, ...)
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	return require(length < 0 ? NULL : text);
+}
+
+size_t memory_in_use(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd; /* large blocks are mapped one by one */
 }
 
 FILE *string_stream_open(char **text, size_t *length)

@@ -27,6 +27,9 @@ void *memory_copy(const void *data, size_t size) __attribute__((returns_nonnull)
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
+/* The bytes allocated and not yet freed. It locks each thread's arena in turn, so ask seldom. */
+size_t memory_in_use(void);
+
 /* open_memstream() and fclose(), without the chance of a text that is cut short. */
 FILE *string_stream_open(char **text, size_t *length) __attribute__((returns_nonnull));
 void string_stream_close(FILE *stream, char *const *text);

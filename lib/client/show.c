@@ -1,6 +1,7 @@
 /* The tables of `show`. */
 #include "client/show.h"
 
+#include "base/units.h"
 #include "client/jobs.h"
 #include "client/table.h"
 
@@ -151,6 +152,9 @@ void print_pools(FILE *out, const json_t *result)
 		{"BUFFERS", "buffers", CELL_COUNT},    {"IN USE", "in_use", CELL_COUNT},
 		{"FOUND DRY", "failures", CELL_COUNT}, {0},
 	};
+	const json_t *heap = json_object_get(result, "heap_bytes");
 
 	table_print(out, columns, json_object_get(result, "pools"));
+	if (heap != NULL)
+		fprintf(out, "\n%s of heap in use\n", format_size(json_integer_value(heap)).text);
 }

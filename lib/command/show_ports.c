@@ -1,4 +1,5 @@
 /* `show ports` and `show pools`. */
+#include "base/memory.h"
 #include "command/survey.h"
 #include "net/hook.h"
 
@@ -105,5 +106,9 @@ json_t *survey_pools(const struct node *node)
 
 void command_show_pools(struct node *node, struct call *call, struct reader attachment UNUSED)
 {
-	call_finish(call, json_pack("{so}", "pools", survey_pools(node)));
+	json_t *result = json_pack("{so}", "pools", survey_pools(node));
+
+	if (!node->simulated) /* a lab's nodes share one heap */
+		json_add_count(result, "heap_bytes", memory_in_use());
+	call_finish(call, result);
 }

@@ -197,7 +197,7 @@ const struct command command_table[COMMAND_COUNT] = {
 		.arguments = {{.placeholder = "PATTERN", .kind = VALUE_TEXT, .optional = true}},
 		.options = {OPTION_ALL},
 	},
-	[COMMAND_SHOW_POOLS] = {"show pools", .summary = "list the pools of packet buffers"},
+	[COMMAND_SHOW_POOLS] = {"show pools", .summary = "list the pools of packet buffers, and the heap in use"},
 	[COMMAND_SHOW_PIPELINE] = {
 		"show pipeline", "list the pools, ports and lcores, with each stage's packets and cycles",
 		.options = {OPTION_DOT},

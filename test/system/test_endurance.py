@@ -12,13 +12,13 @@ import re
 import shutil
 import signal
 import socket
-import statistics
 import subprocess
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median_low
 
 import pytest
 from rig import BUILD, digest, wait_until, write_random
@@ -26,7 +26,8 @@ from rig.cluster import ENDS_WITH_US
 
 MINUTES = float(os.environ.get("WEFT_MINUTES", 0))
 MINUTES_TO_WARM_UP = 10  # in a shorter run, pools and the heap have not found their size
-MEMORY_SLACK = 3 << 20
+HEAP_SLACK = 512 << 10  # a path's buffers grow to fit the largest message so far
+ARENA_SLACK = 2 << 20  # the freed memory that the C library keeps for a thread
 JOBS_AT_ONCE = 4
 REST_SECONDS = 2
 JOB_SECONDS = 90
@@ -231,25 +232,36 @@ def serve_echoes(server, threads):
 def measure(node):
     status = Path(f"/proc/{node.pid}/status").read_text()
     threads = len(os.listdir(f"/proc/{node.pid}/task"))
+    pools = node.json("show", "pools")
     return {
-        "memory": int(re.findall(r"RssAnon:\s*(\d+) kB", status)[0]) << 10,
+        "heap": pools["heap_bytes"],
+        "resident memory": int(re.findall(r"RssAnon:\s*(\d+) kB", status)[0]) << 10,
         "descriptors": len(os.listdir(f"/proc/{node.pid}/fd")) - threads,  # each has one to wake it
         "threads": threads,
-        "buffers": sum(pool["in_use"] for pool in node.json("show", "pools")["pools"]),
+        "buffers": sum(pool["in_use"] for pool in pools["pools"]),
     }
 
 
-def assert_flat(name, samples):
+def find_gains(name, samples):
     """The last quarter of the run against the second."""
     quarter = len(samples) // 4
-    # Disk threads are kept for reuse, so their number is that of the busiest moment so far.
-    slack = {"memory": MEMORY_SLACK, "descriptors": 0, "threads": 3, "buffers": 16}
-    for what in slack:
+    checks = {
+        # A leak raises the floor, whereas what is held for a while after a fault does not.
+        "heap": (min, HEAP_SLACK),
+        "resident memory": (median_low, ARENA_SLACK * samples[-1]["threads"]),
+        "descriptors": (median_low, 0),
+        # Disk threads are kept for reuse, so their number is that of the busiest moment so far.
+        "threads": (median_low, 3),
+        "buffers": (median_low, 16),
+    }
+    gains = []
+    for what, (summary, slack) in checks.items():
         values = [sample[what] for sample in samples]
-        quarters = [statistics.median_low(values[i * quarter :][:quarter]) for i in range(4)]
-        print(f"{name}: median {what} in each quarter: {quarters}")
-        if MINUTES >= MINUTES_TO_WARM_UP:
-            assert quarters[3] <= quarters[1] + slack[what], f"{name} gains {what}"
+        quarters = [summary(values[i * quarter :][:quarter]) for i in range(4)]
+        print(f"{name}: {summary.__name__} of {what} in each quarter: {quarters}")
+        if quarters[3] > quarters[1] + slack:
+            gains.append(f"{name} gains {what}")
+    return gains
 
 
 def run_round(cluster, threads, faults, number, totals):
@@ -295,5 +307,6 @@ def test_daemons_stay_right_and_flat_under_load_and_faults(testnet, cleanup):
         for name, series in samples.items():
             series.append(measure(cluster[name]))
     print(dict(sorted(totals.items())))
-    for name, series in samples.items():
-        assert_flat(name, series)
+    gains = [gain for name, series in samples.items() for gain in find_gains(name, series)]
+    if MINUTES >= MINUTES_TO_WARM_UP:
+        assert not gains
