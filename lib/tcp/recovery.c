@@ -64,9 +64,12 @@ void recovery_update(struct tcp_connection *connection)
 		return;
 	recovery->reorder_due_ns = scoreboard_detect_loss(board, now_ns, recovery->reorder_ns);
 	if (tally->delivered > 0) {
-		recovery->armed_ns = recovery->progress_ns = now_ns;
+		recovery->armed_ns = now_ns;
 		recovery->backoff = recovery->answered_timeouts = 0;
 	}
+	/* Or probes would fill a gap a segment at a time, each putting off the timeout. */
+	if (tally->delivered > tally->doubtful)
+		recovery->progress_ns = now_ns;
 	if (tally->lost > 0 &&
 	    ++recovery->losses_since_reordering % LOSSES_TO_FORGET_REORDERING == 0)
 		recovery->reorder_ns /= 2;

@@ -139,10 +139,18 @@ static void note_arrival(struct scoreboard *board, uint64_t now_ns, const struct
 	uint64_t rtt_ns = MAX(now_ns - flight->stamp.sent_ns, 1);
 
 	board->tally.delivered += length;
-	/* Too quick an answer to a second copy is the answer to the first (RFC 8985 section 6.2).
-	 */
-	if (left_before_newest(board, flight) || (flight->resent && rtt_ns < board->min_rtt_ns))
+	if (left_before_newest(board, flight))
 		return;
+	/*
+	 * Too quick an answer to a second copy is the answer to the first (RFC 8985 section 6.2),
+	 * unless the path has become shorter, as a line does when a cut is mended.
+	 */
+	if (flight->resent && rtt_ns < board->min_rtt_ns) {
+		board->doubtful_end = MAX(board->doubtful_end, flight->start + length);
+		if (flight != TAILQ_FIRST(&board->flights))
+			board->tally.doubtful += length;
+		return;
+	}
 	board->newest = flight->stamp;
 	board->newest_end = flight->start + length;
 	board->newest_rtt_ns = board->tally.rtt_ns = rtt_ns;
@@ -202,7 +210,8 @@ uint64_t scoreboard_detect_loss(struct scoreboard *board, uint64_t now_ns, uint6
 	struct flight *flight;
 
 	TAILQ_FOREACH(flight, &board->flights, link) {
-		bool overtaken = left_before_newest(board, flight);
+		bool overtaken = left_before_newest(board, flight) ||
+				 (!flight->resent && flight->end <= board->doubtful_end);
 		uint64_t due_ns = flight->stamp.sent_ns + board->newest_rtt_ns + reorder_ns;
 
 		/* First copies leave in order, so all that follows this one left later still. */

@@ -33,6 +33,8 @@ struct flight {
 /* What acknowledgements have shown since the congestion controller was last told. */
 struct tally {
 	uint64_t delivered;
+	uint64_t doubtful; /* of that, what lies beyond a gap and may have been either of two copies
+			    */
 	uint64_t lost;
 	uint64_t rtt_ns;
 };
@@ -54,6 +56,7 @@ struct scoreboard {
 	struct congestion_stamp newest;
 	uint64_t newest_end;
 	uint64_t newest_rtt_ns;
+	uint64_t doubtful_end; /* whichever copy it was, the first copies below it left earlier */
 };
 
 void scoreboard_init(struct scoreboard *board);

@@ -97,6 +97,57 @@ static void a_peer_that_delays_its_acks_soon_gets_no_probes(void **state)
 	assert_int_equal(script_counter(script, "tcp.timeouts"), 0);
 }
 
+/* The handshake is slow, and whatever is answered later will be answered at once. */
+static void lose_segments_after(struct script *script, uint64_t handshake_ns, size_t segments)
+{
+	script_send_syn(script);
+	script_wait(script, handshake_ns);
+	SEND(script, .sequence = 1, .ack = 1, .flags = ACK);
+	script_write(script, segments);
+}
+
+static uint64_t retries(const struct script *script)
+{
+	return script_counter(script, "tcp.probes") + script_counter(script, "tcp.timeouts");
+}
+
+/* Waits for TCP's next try, and then reports the last `segments` that it has sent. */
+static void answer_retry(struct script *script, uint32_t segments)
+{
+	uint64_t before = retries(script);
+
+	while (retries(script) == before)
+		script_wait(script, 100 * MICROSECOND_NS);
+	script_wait(script, 500 * MICROSECOND_NS);
+
+	uint32_t end = 1 + tcp_info(script->user.connection).sent;
+	struct sack_block arrived = {end - segments * SCRIPT_MSS, end};
+
+	SEND(script, .sequence = 1, .ack = 1, .flags = ACK, .sacks = &arrived, .sack_count = 1);
+}
+
+static void a_probe_on_a_shortened_path_shows_the_gap_before_it(void **state)
+{
+	struct script *script = *state;
+
+	lose_segments_after(script, 3 * MILLISECOND_NS, 8);
+	answer_retry(script, 1);
+	assert_true(script->heard_count > 0);
+	assert_int_equal(script->heard[0].sequence, 1);
+}
+
+static void probes_on_a_shortened_path_do_not_put_off_the_timeout(void **state)
+{
+	struct script *script = *state;
+	const uint32_t segments = 24;
+
+	/* So slow that it gives no RTT, and the probes are 20 ms apart. */
+	lose_segments_after(script, 9 * MILLISECOND_NS, segments);
+	for (uint32_t i = 1; i < segments && script_counter(script, "tcp.timeouts") == 0; i++)
+		answer_retry(script, i);
+	assert_int_equal(script_counter(script, "tcp.timeouts"), 1);
+}
+
 static void a_probe_that_found_no_buffer_holds_nothing_back(void **state)
 {
 	struct script *script = *state;
@@ -376,6 +427,8 @@ int main(void)
 		CONNECTED(only_the_holes_are_sent_again),
 		CONNECTED(a_sack_that_is_taken_back_is_survived),
 		CONNECTED(a_peer_that_delays_its_acks_soon_gets_no_probes),
+		LISTENING(a_probe_on_a_shortened_path_shows_the_gap_before_it),
+		LISTENING(probes_on_a_shortened_path_do_not_put_off_the_timeout),
 		CONNECTED(a_probe_that_found_no_buffer_holds_nothing_back),
 		CONNECTED(guessed_segments_are_challenged_and_change_nothing),
 		CONNECTED(a_fin_waits_for_the_gap_before_it_and_ends_the_data),
