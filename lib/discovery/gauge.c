@@ -149,7 +149,7 @@ void gauge_start(struct discovery *discovery, struct gauge *gauge)
 
 	gauge->discovery = discovery;
 	gauge->id = ++discovery->question_count;
-	map_build(&gauge->map, discovery->edition, discovery->self, NULL);
+	map_build(&gauge->map, discovery->edition, discovery->self);
 	gauge->loads_bps = NEW_ARRAY(uint64_t, gauge->map.topology->end_count);
 	gauge->unanswered = gauge->map.topology->node_count;
 	TAILQ_INSERT_TAIL(&discovery->gauges, gauge, link);

@@ -71,19 +71,14 @@ static bool add_node(struct map *map, const struct node_record *record, const ch
 	return true;
 }
 
-static void add_nodes(struct builder *builder, struct map *map, const struct node_record *own,
-		      struct log *log)
+static void add_nodes(struct builder *builder, struct map *map, const struct node_record *own)
 {
 	for (size_t i = 0; i < builder->records->count; i++) {
 		const struct named *named = &builder->by_name[i];
 		const struct node_record *record = builder->records->at[named->place];
 
-		if (!add_node(map, record, named->name.text, own)) {
-			log_event(log, LOG_LEVEL_WARNING,
-				  "two nodes are named %s, and the map shows only one",
-				  named->name.text);
+		if (!add_node(map, record, named->name.text, own))
 			continue;
-		}
 		for (size_t j = 0; j < record->end_count; j++)
 			builder->slots[builder->first_slots[named->place] + j] = (struct slot){
 				.record = record,
@@ -149,7 +144,7 @@ static uint32_t node_of(const struct map *map, const struct node_record *record)
 	return topology_find_node(map->topology, record_name(record).text);
 }
 
-void map_build(struct map *map, const struct edition *edition, uint64_t self, struct log *log)
+void map_build(struct map *map, const struct edition *edition, uint64_t self)
 {
 	struct builder builder = {.records = &edition->records};
 	const struct node_record *own = record_set_find(builder.records, self);
@@ -161,7 +156,7 @@ void map_build(struct map *map, const struct edition *edition, uint64_t self, st
 		.nodes = NEW_ARRAY(struct map_node, builder.records->count),
 		.mtus = NEW_ARRAY(uint16_t, slot_count),
 	};
-	add_nodes(&builder, map, own, log);
+	add_nodes(&builder, map, own);
 	add_segments(&builder, map, slot_count);
 	map->self = node_of(map, own);
 	map->manager =

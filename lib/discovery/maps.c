@@ -2,6 +2,9 @@
 #include "base/memory.h"
 #include "discovery/state.h"
 
+/* A node that restarts is its own namesake until its contacts miss it, which may take 3 s. */
+#define NAMESAKE_PATIENCE_NS (10 * SECOND_NS)
+
 struct maps {
 	struct loop *loop;
 	const struct neighbours *neighbours;
@@ -9,6 +12,8 @@ struct maps {
 	struct map map; /* has no topology until it is asked for */
 	bool flat;	/* found once, as every look-up of a neighbour asks */
 	TAILQ_HEAD(, map_watch) watches;
+	struct edition *suspect; /* had a name twice; NULL unless the timer is set */
+	struct timer namesake_timer;
 };
 
 struct posted_edition {
@@ -17,6 +22,37 @@ struct posted_edition {
 	struct edition *edition;
 };
 
+static void suspect_namesakes(struct maps *maps)
+{
+	if (maps->suspect != NULL || maps->map.topology->node_count == maps->edition->records.count)
+		return;
+	maps->suspect = edition_retain(maps->edition);
+	timer_set_after(&maps->namesake_timer, NAMESAKE_PATIENCE_NS);
+}
+
+static void report_namesakes(void *context)
+{
+	struct maps *maps = context;
+	const struct map *map = maps_current(maps);
+	struct edition *earlier = maps->suspect;
+
+	for (size_t i = 0; i < maps->edition->records.count; i++) {
+		struct record_name name = record_name(maps->edition->records.at[i]);
+		uint64_t node = record_incarnation(maps->edition->records.at[i]);
+		uint64_t shown =
+			map->nodes[topology_find_node(map->topology, name.text)].incarnation;
+
+		if (node != shown && record_set_find(&earlier->records, node) != NULL &&
+		    record_set_find(&earlier->records, shown) != NULL)
+			log_event(maps->loop->log, LOG_LEVEL_WARNING,
+				  "two nodes are named %s, and the map shows only one", name.text);
+	}
+	maps->suspect = NULL;
+	if (earlier != maps->edition)
+		suspect_namesakes(maps);
+	edition_release(earlier);
+}
+
 struct maps *maps_new(struct net *net, struct neighbours *neighbours)
 {
 	struct maps *maps = NEW(struct maps);
@@ -24,6 +60,7 @@ struct maps *maps_new(struct net *net, struct neighbours *neighbours)
 	maps->loop = net_loop(net);
 	maps->neighbours = neighbours;
 	TAILQ_INIT(&maps->watches);
+	timer_init(&maps->namesake_timer, maps->loop->timers, report_namesakes, maps);
 	return maps;
 }
 
@@ -67,6 +104,9 @@ void maps_start(struct maps *maps, struct edition *edition)
 
 void maps_free(struct maps *maps)
 {
+	timer_cancel(&maps->namesake_timer);
+	if (maps->suspect != NULL)
+		edition_release(maps->suspect);
 	map_release(&maps->map);
 	edition_release(maps->edition);
 	free(maps);
@@ -74,9 +114,10 @@ void maps_free(struct maps *maps)
 
 const struct map *maps_current(struct maps *maps)
 {
-	if (maps->map.topology == NULL)
-		map_build(&maps->map, maps->edition, neighbours_own_incarnation(maps->neighbours),
-			  maps->loop->log);
+	if (maps->map.topology == NULL) {
+		map_build(&maps->map, maps->edition, neighbours_own_incarnation(maps->neighbours));
+		suspect_namesakes(maps);
+	}
 	return &maps->map;
 }
 

@@ -112,7 +112,7 @@ struct discovery {
 /* ---- graph.c, maps.c ---- */
 
 struct map_node record_node(const struct node_record *record);
-void map_build(struct map *map, const struct edition *edition, uint64_t self, struct log *log);
+void map_build(struct map *map, const struct edition *edition, uint64_t self);
 void map_release(struct map *map);
 /* From any lcore. Takes a reference. */
 void maps_post(struct maps *maps, struct edition *edition);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "support/cabling.h"
+#include "support/kept_log.h"
 #include "support/test.h"
 #include "support/typed_lab.h"
 #include "topology/load.h"
@@ -237,6 +238,69 @@ static void a_neighbour_with_another_key_never_enters_the_map(void **state UNUSE
 	typed_lab_free(typed);
 }
 
+static void count_node(void *count, const char *name UNUSED, const struct map_node *node UNUSED)
+{
+	++*(size_t *)count;
+}
+
+/* Runs the lab for a while. Returns whether a map hid a node for its name in that time. */
+static bool run_and_find_namesakes(struct lab *lab)
+{
+	bool found = false;
+
+	for (unsigned int step = 0; step < 1000; step++) {
+		lab_run(lab, MILLISECOND_NS);
+		for (size_t i = 0; i < lab->size; i++) {
+			size_t count = 0;
+
+			if (lab_node(&lab->members[i]) == NULL)
+				continue;
+			maps_each_node(lab_node(&lab->members[i])->lcores->maps, count_node,
+				       &count);
+			found |= count > map_size(&lab->members[i]);
+		}
+	}
+	return found;
+}
+
+static void only_namesakes_that_both_live_are_logged(void **state UNUSED)
+{
+	struct lab_config config = typed_lab_config("ring:6");
+	struct kept_log log;
+
+	kept_log_open(&log, &config);
+
+	struct typed_lab *typed = lab_of(config);
+	struct lab *lab = typed->lab;
+	size_t false_alarms = 0;
+
+	/* Its neighbour on the silent cable doesn't hear of the restart. */
+	for (size_t i = 0; i < 2 * lab->size; i++) {
+		struct lab_member *member = &lab->members[i % lab->size];
+
+		lab_set_cable(member, 0, WIRE_SILENT);
+		lab_kill(member);
+		lab_run(lab, MILLISECOND_NS);
+		lab_revive(member);
+		false_alarms += run_and_find_namesakes(lab);
+		lab_set_cable(member, 0, WIRE_WHOLE);
+		converge(lab, 8000);
+	}
+	lab_run(lab, 11 * SECOND_NS);
+	assert_true(false_alarms > 0);
+	assert_int_equal(kept_log_count(&log, "two nodes are named"), 0);
+
+	lab_kill(&lab->members[5]);
+	converge(lab, 8000);
+	lab->members[5].pipeline->node.name[1] = '3';
+	lab_revive(&lab->members[5]);
+	assert_true(run_and_find_namesakes(lab));
+	lab_run(lab, 60 * SECOND_NS);
+	assert_int_equal(kept_log_count(&log, "n1: two nodes are named n3"), 1);
+	typed_lab_free(typed);
+	kept_log_close(&log);
+}
+
 static void expect_text(struct typed_lab *typed, enum exit_status status, const char *commands,
 			const char *text)
 {
@@ -284,6 +348,7 @@ int main(void)
 		cmocka_unit_test(
 			a_switch_costs_an_association_for_each_node_and_outlives_its_leader),
 		cmocka_unit_test(a_neighbour_with_another_key_never_enters_the_map),
+		cmocka_unit_test(only_namesakes_that_both_live_are_logged),
 		cmocka_unit_test(commands_show_check_and_probe_the_map),
 	};
 

@@ -81,7 +81,7 @@ static void expect_sound_graph(const struct edition *edition)
 	struct reach reach = reach_from(&edition->records, version.claim.manager);
 	struct map map;
 
-	map_build(&map, edition, version.claim.manager, NULL);
+	map_build(&map, edition, version.claim.manager);
 	assert_in_range(reach.count, 1, edition->records.count);
 	assert_int_equal(map.nodes[map.self].incarnation, version.claim.manager);
 	for (size_t i = 0; i < map.topology->segment_count; i++)
