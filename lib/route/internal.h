@@ -42,6 +42,7 @@ struct routes {
 
 	struct route_list all;
 	size_t route_count;
+	uint64_t log_again_ns;	/* no failure is logged before then */
 	struct outlet *outlets; /* by id */
 	TAILQ_HEAD(, line) lines;
 	TAILQ_HEAD(, route_lanes) lanes;

@@ -10,6 +10,8 @@
 /* On one lcore. A cluster of 64 in which all talk to all needs about 2,000. */
 #define ROUTES_MAX 65536
 #define MESSAGE_READY 1
+/* One cut breaks many routes, and each fails again at every try until the map has changed. */
+#define LOG_GAP_NS (10 * SECOND_NS)
 
 static struct route *route_new(struct routes *routes)
 {
@@ -30,13 +32,24 @@ static void end_leg(const struct leg *leg, const char *cause)
 		stream_close(leg->stream);
 }
 
+static void log_failure(struct routes *routes, const char *cause)
+{
+	uint64_t now_ns = loop_now_ns(routes->loop);
+
+	if (now_ns < routes->log_again_ns)
+		return;
+	routes->log_again_ns = now_ns + LOG_GAP_NS;
+	log_event(routes->loop->log, LOG_LEVEL_INFO,
+		  "a route has failed: %s (route.broken counts them all)", cause);
+}
+
 void route_end(struct route *route, const char *cause)
 {
 	struct routes *routes = route->routes;
 
 	routes->counters[ROUTE_BROKEN] += cause != NULL;
 	if (cause != NULL && route_is_root(route) && route->outlet != NULL)
-		log_event(routes->loop->log, LOG_LEVEL_INFO, "a route has failed: %s", cause);
+		log_failure(routes, cause);
 	end_leg(&route->parent, cause);
 	for (size_t i = 0; i < route->child_count; i++)
 		end_leg(&route->children[i], NULL);

@@ -4,6 +4,7 @@
 #include "route/route.h"
 #include "support/cabling.h"
 #include "support/fixture.h"
+#include "support/kept_log.h"
 #include "support/typed_lab.h"
 
 #define MIB ((size_t)1 << 20)
@@ -258,6 +259,28 @@ static void a_former_neighbour_outlasts_a_short_partition(void **state UNUSED)
 	typed_lab_free(typed);
 }
 
+static void a_cut_costs_each_node_one_line_about_routes(void **state UNUSED)
+{
+	struct lab_config config = typed_lab_config("ring:6");
+	struct kept_log log;
+
+	kept_log_open(&log, &config);
+
+	struct typed_lab *typed = typed_lab_new(config);
+
+	for (size_t cuts = 1; cuts <= 2; cuts++) {
+		uint64_t broken = typed_lab_counter(typed, "n1", "route.broken");
+
+		typed_lab_expect(typed, EXIT_WORKED,
+				 "perf ping n3 --time 1ms; perf ping n4 --time 1ms; "
+				 "perf ping n5 --time 1ms; cut n1 n2; run 1s; mend n1 n2; run 11s");
+		assert_true(typed_lab_counter(typed, "n1", "route.broken") > broken + 1);
+		assert_int_equal(kept_log_count(&log, "n1: a route has failed"), cuts);
+	}
+	typed_lab_free(typed);
+	kept_log_close(&log);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -271,6 +294,7 @@ int main(void)
 		cmocka_unit_test(a_node_with_another_key_forwards_nothing),
 		cmocka_unit_test(a_far_node_that_dies_is_away_and_can_return),
 		cmocka_unit_test(a_former_neighbour_outlasts_a_short_partition),
+		cmocka_unit_test(a_cut_costs_each_node_one_line_about_routes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
