@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "store/digest.h"
 #include "store/file.h"
 #include "support/apart.h"
 #include "support/courier.h"
@@ -190,11 +191,35 @@ static void a_pull_does_no_harm_whichever_allocation_fails(void **state UNUSED)
 		(struct trial){.command = "copy n3:kept/d here", .outdated = "here/d"});
 }
 
+static void begin_hash(void *context)
+{
+	struct hasher hasher = {0};
+
+	dup2(*(int *)context, STDERR_FILENO);
+	left_to_fail = 1;
+	hasher_begin(&hasher, 1);
+}
+
+/* xxHash takes no allocator of ours, and allocates so rarely that the stride may miss it. */
+static void a_hash_without_memory_says_so(void **state UNUSED)
+{
+	char said[BUFSIZ] = "";
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_CLOEXEC | O_NONBLOCK), 0);
+	assert_int_equal(WTERMSIG(apart_run(begin_hash, &ends[1])), SIGABRT);
+	assert_true(read(ends[0], said, sizeof(said) - 1) > 0);
+	assert_string_equal(said, "weft: out of memory\n");
+	close(ends[0]);
+	close(ends[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cast_does_no_harm_whichever_allocation_fails),
 		cmocka_unit_test(a_pull_does_no_harm_whichever_allocation_fails),
+		cmocka_unit_test(a_hash_without_memory_says_so),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
