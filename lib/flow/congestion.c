@@ -13,9 +13,10 @@
 /*
  * When a link is full both ways, acknowledgements wait behind the other direction's data. Both
  * flows then see the sum of two queues, and the one with the smaller window leaves its direction
- * partly idle. On a slow link this least window makes them equal. Only loss brings it lower.
+ * partly idle. A least window, in bytes and in time, makes them equal. Only loss brings it lower.
  */
 #define TWO_WAY_WINDOW UINT64_C(100000)
+#define TWO_WAY_NS (400 * MICROSECOND_NS)
 
 #define CROWDED_ROUNDS_TO_DIP 3
 #define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
@@ -32,7 +33,9 @@ static void begin_round(struct congestion *congestion, uint64_t now_ns)
 
 static void set_window(struct congestion *congestion, uint64_t window)
 {
-	window = MAX(window, congestion->two_way ? TWO_WAY_WINDOW : 0);
+	uint64_t two_way_window = MAX(TWO_WAY_WINDOW, (uint64_t)(congestion->rate * TWO_WAY_NS));
+
+	window = MAX(window, congestion->two_way ? two_way_window : 0);
 	window = MIN(window, MIN(congestion->ceiling.bytes, WINDOW_MAX));
 	congestion->window = MAX(window, congestion->config.min_window);
 }

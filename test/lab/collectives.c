@@ -183,6 +183,21 @@ static void large_blocks_take_the_predicted_time(void **state UNUSED)
 	}
 }
 
+static void fast_cables_stay_full_both_ways(void **state UNUSED)
+{
+	struct typed_lab *typed = typed_lab_new(typed_lab_config("spidergon:8"));
+	struct party *party = party_assemble(typed->lab, NULL, 0);
+	struct collective_call call = CALL(PLAN_ALLGATHER, .bytes = 2 * MIB);
+
+	party_run(party, call);
+
+	uint64_t elapsed_ns = party_run(party, call);
+
+	assert_in_range(elapsed_ns, 1,
+			collective_predict_ns(party->members[0].member, &call) * 11 / 10);
+	finish(party, typed);
+}
+
 static void a_rail_carries_a_broadcast_once(void **state UNUSED)
 {
 	struct lab_config config = typed_lab_config("switch:6");
@@ -467,6 +482,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_nan_wins_a_minimum_or_maximum_from_either_side),
 		cmocka_unit_test(a_sum_has_the_same_bits_however_its_packets_fare),
 		cmocka_unit_test(large_blocks_take_the_predicted_time),
+		cmocka_unit_test(fast_cables_stay_full_both_ways),
 		cmocka_unit_test(a_rail_carries_a_broadcast_once),
 		cmocka_unit_test(a_very_large_operation_takes_several_rounds),
 		cmocka_unit_test(idle_groups_hold_no_memory_for_sums),
