@@ -187,7 +187,7 @@ static void fast_cables_stay_full_both_ways(void **state UNUSED)
 {
 	struct typed_lab *typed = typed_lab_new(typed_lab_config("spidergon:8"));
 	struct party *party = party_assemble(typed->lab, NULL, 0);
-	struct collective_call call = CALL(PLAN_ALLGATHER, .bytes = 2 * MIB);
+	struct collective_call call = CALL(PLAN_ALLTOALL, .bytes = 4 * MIB);
 
 	party_run(party, call);
 
