@@ -1,6 +1,7 @@
 #include "fuzz/harness/mishap.h"
 
 #include <netinet/ip_icmp.h>
+#include <stdlib.h>
 
 #include <rte_ip.h>
 

@@ -3,6 +3,7 @@
  * a capture of its frames, as `weft replay` lists it.
  */
 #include <pcap/pcap.h>
+#include <stdlib.h>
 
 #include "fuzz/harness/meddler.h"
 #include "fuzz/harness/mishap.h"
