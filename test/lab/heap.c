@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -27,10 +28,11 @@
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
 
 static atomic_long left_to_fail; /* 0 and below: none fails */
+static _Thread_local bool is_spared;
 
 UNCHECKED static bool is_doomed(void)
 {
-	if (left_to_fail <= 0 || --left_to_fail != 0)
+	if (is_spared || left_to_fail <= 0 || --left_to_fail != 0)
 		return false;
 	errno = ENOMEM;
 	return true;
@@ -55,6 +57,18 @@ UNCHECKED void *calloc(size_t nmemb, size_t size)
 UNCHECKED void *realloc(void *ptr, size_t size)
 {
 	CALL_REAL(realloc, ptr, size);
+}
+
+/* ASan calls this as each thread starts, and cannot go on if it fails. */
+UNCHECKED int pthread_getattr_np(pthread_t th, pthread_attr_t *attr)
+{
+	is_spared = true;
+
+	__typeof__(pthread_getattr_np) *real = dlsym(RTLD_NEXT, "pthread_getattr_np");
+	int result = real(th, attr);
+
+	is_spared = false;
+	return result;
 }
 
 struct trial {
