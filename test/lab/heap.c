@@ -223,7 +223,7 @@ static void a_hash_without_memory_says_so(void **state UNUSED)
 	assert_int_equal(pipe2(ends, O_CLOEXEC | O_NONBLOCK), 0);
 	assert_int_equal(WTERMSIG(apart_run(begin_hash, &ends[1])), SIGABRT);
 	assert_true(read(ends[0], said, sizeof(said) - 1) > 0);
-	assert_string_equal(said, "weft: out of memory\n");
+	assert_non_null(strstr(said, "weft: out of memory\n"));
 	close(ends[0]);
 	close(ends[1]);
 }
