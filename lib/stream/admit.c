@@ -120,11 +120,8 @@ void admit_on_greeting(struct path *path, const uint8_t *ulpdu, size_t length)
 		path_drop(path, STREAM_DROP_UNPROVEN);
 		return;
 	}
-	if (association->peer == NULL) {
-		peer_restarted(path->streams, association_peer(association),
-			       association->peer_incarnation);
-		peer_enlist(association);
-	}
+	if (association->peer == NULL)
+		peer_admit(association);
 	path->unproven = false;
 	path->streams->unproven--;
 	path_up(path);

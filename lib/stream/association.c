@@ -150,6 +150,7 @@ struct association *association_new(struct streams *streams, const struct partie
 
 	association->streams = streams;
 	association->id = parties->association_id;
+	association->serial = streams->associations_made++;
 	association->parties = *parties;
 	association->initiator = initiator;
 	association->handshake =

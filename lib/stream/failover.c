@@ -61,7 +61,7 @@ void failover_on_ack(struct association *association, uint64_t received)
 	release_below(association, received);
 }
 
-static void ack_now(struct association *association)
+void failover_ack_now(struct association *association)
 {
 	association->ack_due = true;
 	association_wake(association);
@@ -72,7 +72,7 @@ static void on_ack_delay(void *context)
 	struct association *association = context;
 
 	if (association->announced != association->records.received)
-		ack_now(association);
+		failover_ack_now(association);
 }
 
 void failover_on_record(struct association *association, size_t length)
@@ -80,7 +80,7 @@ void failover_on_record(struct association *association, size_t length)
 	association->unannounced_bytes += MAX(length, POOL_SMALL_ROOM);
 	if (association->unannounced_bytes >= ACK_BYTES &&
 	    association->announced != association->records.received)
-		ack_now(association);
+		failover_ack_now(association);
 	else if (!timer_is_set(&association->ack_delay))
 		timer_set_after(&association->ack_delay, ACK_DELAY_NS);
 }
@@ -89,7 +89,7 @@ void failover_on_record(struct association *association, size_t length)
 static void strand(struct association *association)
 {
 	association->stranded = true;
-	ack_now(association);
+	failover_ack_now(association);
 }
 
 void failover_forget_path(struct path *path)

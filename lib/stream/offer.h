@@ -13,6 +13,7 @@ struct parties {
 	uint64_t association_id;
 	uint64_t initiator_incarnation;
 	uint8_t initiator_lcore;
+	bool afresh; /* that lcore has given up any other association with the responder's */
 	char initiator[NODE_NAME_SIZE];
 	char responder[NODE_NAME_SIZE];
 };

@@ -86,7 +86,8 @@ struct streams {
 	struct neighbour_watch watch;
 	struct service services[SERVICE_END];
 	struct association *associations; /* by id */
-	struct peer *peers;		  /* by name */
+	uint64_t associations_made;
+	struct peer *peers; /* by name */
 	struct sibling siblings[LCORES_MAX];
 	struct path_list strangers; /* accepted, and yet to make an offer */
 	size_t unproven;	    /* paths and associations that anyone could have caused */
@@ -169,6 +170,7 @@ struct association {
 	struct streams *streams;
 	uint64_t id;
 	UT_hash_handle hh;
+	uint64_t serial; /* in the order that this lcore made them */
 	bool initiator;
 	bool keyed;
 	char *failure; /* once set, the next work ends it */
@@ -269,8 +271,8 @@ struct association *peer_association(struct streams *streams, const char *name, 
 /* The lcore of that node where a stream to this service and home ends. */
 unsigned int peer_lcore_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home);
-/* Fails the associations with any other incarnation of the node. */
-void peer_restarted(struct streams *streams, const char *name, uint64_t incarnation);
+/* Enlists one that the peer has just proved, and fails those that it shows to be dead. */
+void peer_admit(struct association *association);
 
 /* association.c */
 struct association *association_new(struct streams *streams, const struct parties *parties,
@@ -296,7 +298,8 @@ static inline void association_count(const struct association *association, int 
 }
 
 /* dial.c: the initiator's part in opening paths */
-struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore);
+struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore,
+				     bool afresh);
 void dial_missing_paths(struct association *association);
 void dial_on_reply(struct path *path, const struct mpa_startup *reply);
 
@@ -346,6 +349,7 @@ void failover_send(struct path *path, struct rte_mbuf *train);
 bool failover_has_room(const struct association *association);
 void failover_on_record(struct association *association, size_t length);
 void failover_on_ack(struct association *association, uint64_t received);
+void failover_ack_now(struct association *association);
 /* Looks out for silent paths, for as long as any has bytes under way. */
 void failover_watch(struct association *association);
 void failover_forget_path(struct path *path);
@@ -390,8 +394,7 @@ void stream_end(struct stream *stream, const char *cause);
 /* Aborts it for a fault of the peer's. Its user is told, so this is only for the loop to call. */
 void stream_fault(struct stream *stream, enum iwarp_fault fault);
 
-/* ---- reunion.c ---- */
-
+/* reunion.c */
 /* Before an association fails because its peer has gone. */
 void reunion_expect(struct association *association);
 /* For a neighbour that is present. */

@@ -82,23 +82,47 @@ struct association *peer_association(struct streams *streams, const char *name, 
 		return local_association(streams, lcore);
 
 	struct association *association = first_with(streams, name);
+	bool afresh = true;
 
-	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
-		if (association->peer_lcore == lcore && !TAILQ_EMPTY(&association->paths))
+	for (; association != NULL; association = TAILQ_NEXT(association, peer_link)) {
+		if (association->peer_lcore != lcore)
+			continue;
+		if (!TAILQ_EMPTY(&association->paths))
 			return association;
-	association = dial_association(streams, name, lcore);
+		afresh = false;
+	}
+	association = dial_association(streams, name, lcore, afresh);
 	if (neighbours_find(streams->neighbours, name) == NULL)
 		association_fail(association, "is not a neighbour of this node");
 	return association;
 }
 
-void peer_restarted(struct streams *streams, const char *name, uint64_t incarnation)
+/*
+ * An offer that is afresh rules out only what the peer opened before it. What we opened may not
+ * have reached the peer yet, so an acknowledgement finds out.
+ */
+static void review(struct association *other, const struct association *admitted)
 {
-	for (struct association *each = first_with(streams, name), *next; each; each = next) {
+	bool doubtful = admitted->parties.afresh && other->peer_lcore == admitted->peer_lcore;
+
+	if (other->peer_incarnation != admitted->peer_incarnation)
+		association_fail(other, "has restarted");
+	else if (doubtful && other->initiator)
+		failover_ack_now(other);
+	else if (doubtful && other->serial < admitted->serial)
+		association_fail(other, "has given this node up");
+}
+
+void peer_admit(struct association *association)
+{
+	struct association *each = first_with(association->streams, association_peer(association));
+
+	for (struct association *next; each != NULL; each = next) {
 		next = TAILQ_NEXT(each, peer_link);
-		if (each->keyed && each->peer_incarnation != incarnation)
-			association_fail(each, "has restarted");
+		if (each->keyed)
+			review(each, association);
 	}
+	peer_enlist(association);
 }
 
 static void on_neighbour(struct neighbour_watch *watch, const struct neighbour *neighbour,

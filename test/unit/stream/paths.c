@@ -205,6 +205,27 @@ static void when_all_paths_die_everything_fails_in_time(void **state UNUSED)
 	talk_free(talk);
 }
 
+/* Behind a switch, n1 sees nothing of n2's link. */
+static void a_peer_learns_soon_what_a_bounce_has_ended(void **state UNUSED)
+{
+	for (unsigned int opener = 0; opener < 2; opener++) {
+		struct talk *talk = talk_new((struct fixture_config){.hosts = 3});
+		struct talker *opened =
+			talk_open(talk, opener, opener == 0 ? "n2" : "n1", 0, (struct talker){0});
+		struct talker *accepted = talk_accepted(talk, 1);
+		const struct talker *at_n1 = opener == 0 ? opened : accepted;
+
+		fixture_run(talk->fixture, 50 * MILLISECOND_NS);
+		wire_set_state(talk_port(talk, 1, 0), WIRE_NO_CARRIER);
+		fixture_run(talk->fixture, 50 * MILLISECOND_NS);
+		assert_null(at_n1->cause);
+		wire_set_state(talk_port(talk, 1, 0), WIRE_WHOLE);
+		TALK_AWAIT(talk, at_n1->cause != NULL, 300 * MILLISECOND_NS);
+		assert_non_null(strstr(at_n1->cause, "has given this node up"));
+		talk_free(talk);
+	}
+}
+
 static void disturb(struct talk *talk, bool *restarted)
 {
 	struct random *random = &talk->fixture->random;
@@ -305,6 +326,7 @@ int main(void)
 		cmocka_unit_test(a_trickle_finds_a_dead_rail_and_opens_despite_one),
 		cmocka_unit_test(a_late_duplicate_never_touches_memory),
 		cmocka_unit_test(when_all_paths_die_everything_fails_in_time),
+		cmocka_unit_test(a_peer_learns_soon_what_a_bounce_has_ended),
 		cmocka_unit_test(under_any_faults_messages_arrive_once_or_an_error_does),
 	};
 

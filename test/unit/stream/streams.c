@@ -336,15 +336,14 @@ static void a_thousand_associations_take_little_memory(void **state UNUSED)
 
 	talk->model = (struct talker){.size = 100, .echoes = true};
 	for (size_t i = 0; i < count; i++) {
-		struct talker *near =
-			talk_open(talk, 0, "n2", 0, (struct talker){.to_send = 1, .size = 100});
-
-		peer_delist(near->stream->association); /* so that the next opens another */
+		dial_association(talk->hosts[0][0].streams, "n2", 0, false);
+		talk_open(talk, 0, "n2", 0, (struct talker){.to_send = 1, .size = 100});
 	}
 	fixture_run(talk->fixture, 2 * SECOND_NS);
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(talk->opened[i]->received, 1);
 	assert_int_equal(talk_counter(talk, 1, "stream.associations"), count);
+	assert_int_equal(talk_counter(talk, 1, "stream.associations_failed"), 0);
 	report_memory("an association with one path and stream", before, count, 12 * KIB);
 	talk_free(talk);
 }
