@@ -107,7 +107,6 @@ struct path {
 	struct endpoint endpoint;
 	enum path_state state;
 	bool unproven;
-	uint64_t prompt_until_ns; /* a stream that is not bulk has sent lately */
 	unsigned int quiet_ticks; /* since TCP last made progress */
 	uint64_t acknowledged;	  /* by TCP, when we last looked */
 	uint64_t waiting_since_ns;
