@@ -12,16 +12,6 @@
 struct forwarder;
 struct channel;
 
-/* A label is 48 bits: the home and mark of its endpoint, a number, and this direction bit. */
-#define LABEL_BITS 48
-#define LABEL_BACKWARD UINT64_C(1)
-
-static inline uint64_t label_draw(struct random *random, uint64_t endpoint_id)
-{
-	return (uint64_t)(uint8_t)endpoint_id << 40 | (uint64_t)(uint16_t)(endpoint_id >> 8) << 24 |
-	       (random_u64(random) >> 40 & ~LABEL_BACKWARD);
-}
-
 /* The next node along a channel, in either direction. */
 struct channel_hop {
 	struct endpoint endpoint;

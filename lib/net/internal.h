@@ -220,9 +220,9 @@ void udp_receive(struct net *net, struct packet *packet);
 
 /* ---- routed.c ---- */
 
-static inline unsigned int routed_owner(const struct net *net, uint64_t id)
+static inline unsigned int routed_owner(const struct net *net, struct route_origin origin)
 {
-	return route_lcore(&net->stack->config.stages, net->stack->incarnation, id);
+	return route_lcore(&net->stack->config.stages, net->stack->incarnation, origin);
 }
 
 void routed_send(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,

@@ -33,7 +33,7 @@ static void send_crossed(struct net *net, const struct packet *packet)
 void routed_send(struct net *net, const struct endpoint *to, struct rte_mbuf *payload,
 		 size_t datagram_size)
 {
-	unsigned int owner = routed_owner(net, routed_id(to));
+	unsigned int owner = routed_owner(net, routed_id_origin(routed_id(to)));
 
 	if (owner == net->lcore) {
 		send_here(net, to, payload, datagram_size);

@@ -1,6 +1,7 @@
 /* Where forwarding joins the stack, on each lcore. */
 #pragma once
 
+#include "net/label.h"
 #include "net/net.h"
 
 /* Datagrams that follow each other in a frame, with one label. Valid during the call. */
@@ -13,10 +14,6 @@ struct labelled_run {
 	rte_be64_t label;
 };
 
-/*
- * A routed endpoint is named by 48 bits. The low 8 are a home, and the next 16 are the mark of the
- * node that opened it. The labels of its routes carry both.
- */
 static inline struct endpoint routed_endpoint(uint64_t id)
 {
 	return (struct endpoint){
@@ -28,28 +25,17 @@ static inline uint64_t routed_id(const struct endpoint *endpoint)
 	return (uint64_t)endpoint->address << 16 | endpoint->udp_port;
 }
 
-static inline uint16_t route_mark(uint64_t incarnation)
-{
-	return (uint16_t)incarnation;
-}
-
 /*
  * The lcore of a node that has an endpoint and its routes: where it was opened, the one that opened
  * it, and elsewhere one that forwards. A node whose mark is the opener's by chance loses nothing
  * but its choice of lcore.
  */
 static inline unsigned int route_lcore(const struct stage_map *stages, uint64_t incarnation,
-				       uint64_t id)
+				       struct route_origin origin)
 {
-	bool opened_here = (uint16_t)(id >> 8) == route_mark(incarnation);
+	bool opened_here = origin.mark == route_mark(incarnation);
 
-	return stage_lcore(stages, opened_here ? STAGE_ANY : STAGE_FORWARD, (uint8_t)id);
-}
-
-/* A label's 48 bits are a home, a mark and a number. Returns the first two, as in an id. */
-static inline uint64_t label_home(uint64_t label)
-{
-	return (uint8_t)(label >> 40) | (uint32_t)(uint16_t)(label >> 24) << 8;
+	return stage_lcore(stages, opened_here ? STAGE_ANY : STAGE_FORWARD, origin.home);
 }
 
 typedef void labelled_fn(void *context, const struct labelled_run *run);

@@ -73,7 +73,7 @@ static unsigned int owner_by_label(struct net *net, const struct walk *walk)
 	rte_be64_t label;
 
 	memcpy(&label, walk_view(net, walk, walk->gap + LABEL_SIZE) + walk->gap, LABEL_SIZE);
-	return routed_owner(net, label_home(rte_be_to_cpu_64(label)));
+	return routed_owner(net, label_origin(rte_be_to_cpu_64(label)));
 }
 
 /* Lcore 0 also deals with what is too short to name an owner, or of another version. */

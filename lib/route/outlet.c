@@ -148,11 +148,13 @@ static uint64_t draw_id(struct routes *routes)
 {
 	struct random *random = &routes->loop->random;
 	unsigned int lcores = net_lcore_count(routes->net);
-	uint64_t home =
-		net_lcore(routes->net) + lcores * random_below(random, (UINT8_MAX + 1) / lcores);
-	uint64_t mark = route_mark(neighbours_own_incarnation(routes->adjacent));
+	struct route_origin origin = {
+		.home = net_lcore(routes->net) +
+			lcores * random_below(random, (UINT8_MAX + 1) / lcores),
+		.mark = route_mark(neighbours_own_incarnation(routes->adjacent)),
+	};
 
-	return random_u64(random) >> (64 - LABEL_BITS + 24) << 24 | mark << 8 | home;
+	return routed_id_draw(random, origin);
 }
 
 void outlet_init(struct outlet *outlet, struct routes *routes, const struct outlet_ops *ops,

@@ -210,7 +210,7 @@ static void invite(struct leg *child)
 	const struct route *route = child->route;
 	const struct neighbour *node = neighbours_find(route->routes->adjacent, child->name);
 	unsigned int lcore =
-		route_lcore(&node->stages, node->incarnation, label_home(route->setup.label));
+		route_lcore(&node->stages, node->incarnation, label_origin(route->setup.label));
 	struct writer message = {0};
 
 	child->stream = stream_open(route->routes->streams, child->name, SERVICE_ROUTE,
