@@ -37,7 +37,7 @@ static void receive_packet(void *context, const struct datagram *datagram)
 }
 
 struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct streams *streams,
-			struct routes *routes, cast_accept_fn *accept, void *context)
+			struct routes *routes)
 {
 	struct casts *casts = NEW(struct casts);
 
@@ -46,7 +46,6 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	casts->neighbours = neighbours;
 	casts->streams = streams;
 	casts->routes = routes;
-	casts->usual = casts->diverted = (struct acceptor){accept, context};
 	casts->counters = counters_of(&casts->loop->counters, &cast_counters);
 	TAILQ_INIT(&casts->all);
 	LIST_INIT(&casts->uplinks);
@@ -56,10 +55,10 @@ struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct s
 	return casts;
 }
 
-void casts_divert(struct casts *casts, uint8_t mark, cast_accept_fn *accept, void *context)
+void casts_serve(struct casts *casts, enum cast_service service, cast_accept_fn *accept,
+		 void *context)
 {
-	casts->diverted = (struct acceptor){accept, context};
-	casts->diverted_mark = mark;
+	casts->services[service] = (struct acceptor){accept, context};
 }
 
 void casts_stop(struct casts *casts, const char *cause)

@@ -20,6 +20,13 @@ struct casts;
 struct cast;
 struct routes;
 
+/* Whose casts they are. A member gives each to the accept function of its service. */
+enum cast_service {
+	CAST_SERVICE_TRANSFER,
+	CAST_SERVICE_COLLECTIVE,
+	CAST_SERVICE_END,
+};
+
 /* One read or write. The cast owns it and its buffer; `task` is for whoever carries it out. */
 struct cast_io {
 	struct task task;
@@ -103,6 +110,7 @@ struct cast_progress {
 };
 
 struct cast_request {
+	enum cast_service service;
 	const char *const *members; /* distinct names, at least one; copied */
 	size_t member_count;
 	const void *description; /* for each member's accept function; copied */
@@ -121,9 +129,10 @@ struct cast_request {
 
 /* Without `routes`, only rails carry lanes. */
 struct casts *casts_new(struct net *net, struct neighbours *neighbours, struct streams *streams,
-			struct routes *routes, cast_accept_fn *accept, void *context);
-/* Casts whose description begins with `mark` go to this function instead. */
-void casts_divert(struct casts *casts, uint8_t mark, cast_accept_fn *accept, void *context);
+			struct routes *routes);
+/* Casts for a service that nobody serves fail here. */
+void casts_serve(struct casts *casts, enum cast_service service, cast_accept_fn *accept,
+		 void *context);
 /* Fails every cast, and takes no more. Run the loop until casts_idle(), then free. */
 void casts_stop(struct casts *casts, const char *cause);
 bool casts_idle(const struct casts *casts);

@@ -171,40 +171,49 @@ static void member_free(struct cast *cast)
 	free(member);
 }
 
+static const struct cast_role member_role = {
+	.work = work,
+	.notice = notice,
+	.packet = packet,
+	.cancel = cancel,
+	.progress = progress,
+	.free = member_free,
+};
+
 bool member_has_terms(const struct cast *cast, const struct terms *terms)
 {
-	return cast->role->free == member_free && cast->terms.length == terms->length &&
+	return cast->role == &member_role && cast->terms.length == terms->length &&
 	       cast->terms.block_size == terms->block_size &&
 	       cast->terms.lane_count == terms->lane_count;
 }
 
+static struct cast_store *find_sink(struct cast *cast, struct error *error)
+{
+	const struct acceptor *acceptor = &cast->casts->services[cast->terms.service];
+	struct cast_offer offer = {
+		.sender = cast->terms.sender,
+		.length = cast->terms.length,
+		.description = cast->terms.description,
+		.description_length = cast->terms.description_length,
+	};
+
+	if (acceptor->accept == NULL) {
+		error_set(error, "it takes no casts of this kind");
+		return NULL;
+	}
+	return acceptor->accept(acceptor->context, cast, &offer, error);
+}
+
 struct member *member_new(struct casts *casts, const struct terms *terms)
 {
-	static const struct cast_role role = {.work = work,
-					      .notice = notice,
-					      .packet = packet,
-					      .cancel = cancel,
-					      .progress = progress,
-					      .free = member_free};
 	struct member *member = NEW(struct member);
 	struct cast *cast = &member->cast;
-	bool diverted =
-		terms->description_length > 0 && terms->description[0] == casts->diverted_mark;
-	const struct acceptor *acceptor = diverted ? &casts->diverted : &casts->usual;
 	struct error error;
 
-	cast_init(cast, casts, &role, terms);
+	cast_init(cast, casts, &member_role, terms);
 	cast->terms.description = memory_copy(terms->description, terms->description_length);
 	listener_init(&member->listener, cast);
-	cast->cache.store =
-		acceptor->accept(acceptor->context, cast,
-				 &(struct cast_offer){
-					 .sender = cast->terms.sender,
-					 .length = terms->length,
-					 .description = cast->terms.description,
-					 .description_length = terms->description_length,
-				 },
-				 &error);
+	cast->cache.store = find_sink(cast, &error);
 	if (cast->cache.store == NULL)
 		fail(member, error.text);
 	return member;

@@ -45,6 +45,7 @@ void offer_encode(struct writer *writer, const struct terms *terms, const struct
 	write_u16(writer, terms->block_size);
 	write_u8(writer, terms->lane_count);
 	write_string(writer, terms->sender);
+	write_u8(writer, terms->service);
 	write_u16(writer, terms->description_length);
 	write_bytes(writer, terms->description, terms->description_length);
 
@@ -68,11 +69,13 @@ static bool terms_decode(struct reader *reader, struct terms *terms)
 	terms->block_size = read_u16(reader);
 	terms->lane_count = read_u8(reader);
 	read_string(reader, terms->sender, sizeof(terms->sender));
+	terms->service = read_u8(reader);
 	terms->description_length = read_u16(reader);
 	terms->description = NEW_ARRAY(uint8_t, terms->description_length + 1);
 	read_bytes(reader, terms->description, terms->description_length);
 	return terms->block_size >= BLOCK_MIN_SIZE && terms->block_size <= BLOCK_MAX_SIZE &&
 	       terms->length <= BLOCKS_MAX * terms->block_size && terms->lane_count <= LANES_MAX &&
+	       terms->service < CAST_SERVICE_END &&
 	       terms->description_length <= CAST_DESCRIPTION_MAX;
 }
 

@@ -31,6 +31,7 @@ struct terms {
 	uint64_t length;
 	uint16_t block_size;
 	uint8_t lane_count;
+	uint8_t service; /* enum cast_service */
 	char sender[NODE_NAME_SIZE];
 	uint16_t description_length;
 	uint8_t *description;

@@ -33,11 +33,10 @@ static void add_ports(struct reach *reach, const struct casts *casts,
 	}
 }
 
-struct reach reach_survey(const struct casts *casts, const struct cast_request *request)
+/* `reached` counts how many members in a row each port reaches. */
+static void count_members(struct reach *reach, const struct casts *casts,
+			  const struct cast_request *request, size_t *reached)
 {
-	struct reach reach = {.mtu = SIZE_MAX};
-	size_t reached[PORTS_MAX] = {0}; /* how many members in a row each port reaches */
-
 	for (size_t i = 0; i < request->member_count; i++) {
 		const struct neighbour *member =
 			neighbours_find(casts->neighbours, request->members[i]);
@@ -50,16 +49,12 @@ struct reach reach_survey(const struct casts *casts, const struct cast_request *
 			/* Lines carry only streams, which cut blocks up as they need. */
 			if (endpoint_is_routed(&link->endpoint))
 				continue;
-			if (reached[link->endpoint.port] == reach.present)
+			if (reached[link->endpoint.port] == reach->present)
 				reached[link->endpoint.port]++;
-			reach.mtu = MIN(reach.mtu, link->mtu);
+			reach->mtu = MIN(reach->mtu, link->mtu);
 		}
-		reach.present++;
+		reach->present++;
 	}
-	add_ports(&reach, casts, request, reached);
-	if (reach.mtu == SIZE_MAX)
-		reach.mtu = ETHERNET_MTU;
-	return reach;
 }
 
 static void on_trees_changed(void *context)
@@ -82,7 +77,7 @@ static void leave_slow_rails(struct reach *reach, const struct net *net)
 	reach->port_count = kept;
 }
 
-void reach_open_trees(struct reach *reach, const struct casts *casts,
+static void add_trees(struct reach *reach, const struct casts *casts,
 		      const struct cast_request *request, struct cast *cast)
 {
 	struct route_lanes_request wanted = {
@@ -100,6 +95,23 @@ void reach_open_trees(struct reach *reach, const struct casts *casts,
 	leave_slow_rails(reach, casts->net);
 	reach->tree_count = route_lanes_count(reach->trees);
 	reach->mtu = MIN(reach->mtu, route_lanes_mtu(reach->trees));
+}
+
+struct reach reach_survey(const struct casts *casts, const struct cast_request *request,
+			  struct cast *cast)
+{
+	struct reach reach = {.mtu = SIZE_MAX};
+	size_t reached[PORTS_MAX] = {0};
+
+	count_members(&reach, casts, request, reached);
+	reach.relayed = request->unicast || reach.present < 2 || request->length <= SMALL_BYTES;
+	if (!reach.relayed)
+		add_ports(&reach, casts, request, reached);
+	if (reach.mtu == SIZE_MAX)
+		reach.mtu = ETHERNET_MTU;
+	if (!reach.relayed)
+		add_trees(&reach, casts, request, cast);
+	return reach;
 }
 
 uint32_t *reach_order(const struct casts *casts, const struct cast_request *request)

@@ -9,7 +9,6 @@
 #include "cast/repair.h"
 #include "cast/roster.h"
 
-#define SMALL_BYTES (UINT64_C(64) * 1024) /* relayed in the time that joining a group takes */
 #define MARK_NS (20 * MILLISECOND_NS)
 #define WAITING_MARK_NS                                                                            \
 	(7 * MILLISECOND_NS)		      /* while the cast waits to learn if multicast passes \
@@ -217,18 +216,13 @@ struct cast *cast_start(struct casts *casts, const struct cast_request *request)
 					      .free = sender_free};
 	struct sender *sender = NEW(struct sender);
 	struct cast *cast = &sender->cast;
-	struct reach reach = reach_survey(casts, request);
-	bool relay = request->unicast || reach.present < 2 || request->length <= SMALL_BYTES;
-
-	if (relay)
-		reach.port_count = 0;
-	else
-		reach_open_trees(&reach, casts, request, cast);
+	struct reach reach = reach_survey(casts, request, cast);
 	struct terms terms = {
 		.id = random_u64(&casts->loop->random) << 8 | request->home,
 		.length = request->length,
 		.block_size = lane_block_size(reach.mtu),
 		.lane_count = reach.port_count + reach.tree_count,
+		.service = request->service,
 		.description_length = request->description_length,
 		.description = memory_copy(request->description, request->description_length),
 	};
@@ -250,7 +244,7 @@ struct cast *cast_start(struct casts *casts, const struct cast_request *request)
 	sender->progress = (struct cast_progress){
 		.length = request->length,
 		.members = request->member_count,
-		.route = relay			? CAST_BY_RELAY
+		.route = reach.relayed		? CAST_BY_RELAY
 			 : terms.lane_count > 0 ? CAST_BY_MULTICAST
 						: CAST_BY_FALLBACK,
 	};

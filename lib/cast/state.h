@@ -48,8 +48,7 @@ struct casts {
 	struct acceptor {
 		cast_accept_fn *accept;
 		void *context;
-	} usual, diverted;
-	uint8_t diverted_mark;
+	} services[CAST_SERVICE_END];
 	uint64_t *counters;
 	TAILQ_HEAD(, cast) all;
 	LIST_HEAD(, uplink) uplinks;

@@ -128,7 +128,7 @@ struct collectives *collectives_new(const struct collectives_setup *setup)
 	collectives->loop = net_loop(setup->net);
 	collectives->counters = counters_of(&collectives->loop->counters, &collective_counters);
 	streams_serve(setup->streams, SERVICE_COLLECTIVE, accept_stream, collectives);
-	casts_divert(setup->casts, MULTICAST_MARK, multicast_accept, collectives);
+	casts_serve(setup->casts, CAST_SERVICE_COLLECTIVE, multicast_accept, collectives);
 	return collectives;
 }
 

@@ -155,13 +155,13 @@ void multicast_start(struct group *group)
 	for (uint32_t site = 0; site < group->lineup.site_count; site++)
 		if (site != group->site)
 			nodes[count++] = group->lineup.nodes[site];
-	write_u8(&description, MULTICAST_MARK);
 	write_u64(&description, group->id);
 	write_u64(&description, group->round);
 	group->collectives->pending++;
 	group->collectives->counters[COLLECTIVE_MULTICASTS]++;
 	group->multicast->cast = cast_start(group->collectives->setup.casts,
 					    &(struct cast_request){
+						    .service = CAST_SERVICE_COLLECTIVE,
 						    .members = nodes,
 						    .member_count = count,
 						    .description = description.data,
@@ -189,7 +189,7 @@ void multicast_abandon(struct multicast *multicast)
 struct cast_store *multicast_accept(void *context, struct cast *cast,
 				    const struct cast_offer *offer, struct error *error)
 {
-	struct reader reader = reader_of(offer->description + 1, offer->description_length - 1);
+	struct reader reader = reader_of(offer->description, offer->description_length);
 	struct group *group = collectives_find(context, read_u64(&reader));
 	uint64_t round = read_u64(&reader);
 

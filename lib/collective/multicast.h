@@ -3,8 +3,6 @@
 
 #include "collective/script.h"
 
-#define MULTICAST_MARK 'G' /* begins the description of such a cast */
-
 /* Whether the call should go so. The same at every site. */
 bool multicast_suits(const struct group *group, const struct collective_call *call);
 /* For the script of script_new_cast(), which is unfinished until the cast has ended. */

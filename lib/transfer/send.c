@@ -203,6 +203,7 @@ static void start_round(struct sending *sending)
 	pace_begin_round(&sending->pace, &sending->source);
 	sending->cast = cast_start(transfers->casts,
 				   &(struct cast_request){
+					   .service = CAST_SERVICE_TRANSFER,
 					   .members = members,
 					   .member_count = tally_count_active(&sending->tally),
 					   .description = description.data,

@@ -117,8 +117,8 @@ struct transfers *transfers_new(const struct transfers_setup *setup)
 		.skip_sync = setup->skip_sync,
 	};
 	TAILQ_INIT(&transfers->all);
-	transfers->casts = casts_new(setup->net, setup->neighbours, setup->streams, setup->routes,
-				     sink_accept, transfers);
+	transfers->casts = casts_new(setup->net, setup->neighbours, setup->streams, setup->routes);
+	casts_serve(transfers->casts, CAST_SERVICE_TRANSFER, sink_accept, transfers);
 	streams_serve(setup->streams, SERVICE_TRANSFER, pull_accept, transfers);
 	timer_init(&transfers->expiry, transfers->loop->timers, start_expiry, transfers);
 	if (setup->inbox != NULL && net_lcore(setup->net) == 0)

@@ -137,8 +137,8 @@ struct audience *audience_new(struct fixture_config config, uint64_t length)
 		attendee->tcp = tcp_new(host->net);
 		attendee->streams =
 			streams_new(host->net, attendee->tcp, host->neighbours, &host->key);
-		attendee->casts = casts_new(host->net, host->neighbours, attendee->streams, NULL,
-					    accept_cast, attendee);
+		attendee->casts = casts_new(host->net, host->neighbours, attendee->streams, NULL);
+		casts_serve(attendee->casts, CAST_SERVICE_TRANSFER, accept_cast, attendee);
 		timed_executor_init(&attendee->disk, host->loop->timers, DISK_NS);
 	}
 	fixture_meet(audience->fixture);

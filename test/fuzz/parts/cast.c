@@ -182,10 +182,10 @@ static void run(struct reader input)
 	for (size_t i = 0; i < HOSTS; i++) {
 		struct fixture_host *host = &fixture->hosts[i];
 
-		members[i] = (struct member){casts_new(host->net, host->neighbours,
-						       talk->hosts[i][0].streams, NULL, on_offer,
-						       &members[i]),
-					     host->loop, .fails = i == 1 && (variant & ONE_FAILS)};
+		members[i] = (struct member){
+			casts_new(host->net, host->neighbours, talk->hosts[i][0].streams, NULL),
+			host->loop, .fails = i == 1 && (variant & ONE_FAILS)};
+		casts_serve(members[i].casts, CAST_SERVICE_TRANSFER, on_offer, &members[i]);
 	}
 	start(fixture, &members[0], &done);
 	FIXTURE_RUN_UNTIL(fixture, done, PATIENCE_NS);
