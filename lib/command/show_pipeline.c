@@ -83,7 +83,7 @@ static json_t *describe_pools(const struct pipeline *pipeline)
 
 static json_t *describe_socket(const struct socket_address *socket)
 {
-	return json_sprintf("%s:%u", address_text(socket->address).text, socket->port);
+	return json_string(socket_text(socket).text);
 }
 
 static json_t *describe_trees(const struct pipeline *pipeline)

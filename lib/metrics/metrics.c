@@ -97,12 +97,11 @@ static void readable(void *context, uint32_t events UNUSED)
 
 static int listen_at(const struct pipeline_metrics *where, struct error *error)
 {
-	int fd =
-		host_socket_listen(&(struct socket_address){where->address, (uint16_t)where->port});
+	struct socket_address socket = {where->address, (uint16_t)where->port};
+	int fd = host_socket_listen(&socket);
 
 	if (fd < 0)
-		error_errno(error, "cannot serve metrics at %s:%u",
-			    address_text(where->address).text, (unsigned int)where->port);
+		error_errno(error, "cannot serve metrics at %s", socket_text(&socket).text);
 	return fd;
 }
 

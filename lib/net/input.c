@@ -1,6 +1,7 @@
 /* From a port's burst up through Ethernet and IPv4. */
 #include <rte_tcp.h>
 
+#include "base/address.h"
 #include "net/internal.h"
 #include "port/checksum.h"
 
@@ -81,11 +82,6 @@ static bool is_well_formed(const struct rte_ipv4_hdr *ip, const struct packet *p
 	       rte_be_to_cpu_16(ip->total_length) <= packet->length;
 }
 
-static bool is_loopback(rte_be32_t address)
-{
-	return rte_be_to_cpu_32(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-}
-
 /* A subnet of one or two addresses has none (RFC 3021). */
 static bool is_subnet_broadcast(const struct port *port, rte_be32_t address)
 {
@@ -99,9 +95,9 @@ static bool has_valid_source(const struct interface *interface, const struct rte
 {
 	if (!net_is_unicast(ip->src_addr))
 		return ip->src_addr == 0 && ip->next_proto_id == IPPROTO_IGMP;
-	return is_hosted(interface) ||
-	       (!is_subnet_broadcast(interface->port, ip->src_addr) &&
-		(!is_loopback(ip->src_addr) || is_loopback(interface->port->address)));
+	return is_hosted(interface) || (!is_subnet_broadcast(interface->port, ip->src_addr) &&
+					(!address_is_loopback(ip->src_addr) ||
+					 address_is_loopback(interface->port->address)));
 }
 
 static bool is_for_us(const struct interface *interface, const struct rte_ipv4_hdr *ip)

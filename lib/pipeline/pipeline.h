@@ -163,6 +163,12 @@ struct pipeline {
 	size_t tree_count;
 };
 
+struct socket_text {
+	char text[sizeof("255.255.255.255:65535")];
+};
+
+/* Leaves out a port of 0. */
+struct socket_text socket_text(const struct socket_address *socket);
 /* A host and a port, as in 10.0.0.1:7174. */
 bool socket_address_parse(const char *text, struct socket_address *socket, struct error *error);
 

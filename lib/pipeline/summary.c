@@ -5,28 +5,6 @@
 #include "base/units.h"
 #include "pipeline/reference.h"
 
-struct suffixed_address {
-	char text[sizeof("255.255.255.255:65535")];
-};
-
-/* The number is left out if it is 0. */
-static struct suffixed_address format_address(in_addr_t address, char separator, uint16_t number)
-{
-	struct suffixed_address result;
-	const struct address_text host = address_text(address);
-
-	if (number == 0)
-		snprintf(result.text, sizeof(result.text), "%s", host.text);
-	else
-		snprintf(result.text, sizeof(result.text), "%s%c%u", host.text, separator, number);
-	return result;
-}
-
-static struct suffixed_address format_socket(const struct socket_address *socket)
-{
-	return format_address(socket->address, ':', socket->port);
-}
-
 static void print_text(FILE *out, const char *label, const char *text)
 {
 	char *escaped = text_escape(text != NULL ? text : "none");
@@ -46,7 +24,7 @@ static void print_node(const struct pipeline *pipeline, FILE *out)
 
 	fprintf(out, "node     %s, UDP port %u", node->name, (unsigned int)node->udp_port);
 	for (size_t i = 0; i < node->peers.count; i++)
-		fprintf(out, ", peer %s", format_socket(&node->peers.addresses[i]).text);
+		fprintf(out, ", peer %s", socket_text(&node->peers.addresses[i]).text);
 	fputc('\n', out);
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		print_text(out, lines[i][0], lines[i][1]);
@@ -67,8 +45,8 @@ static void print_port(const struct pipeline_port *port, FILE *out)
 
 	print_text(out, "port", title);
 	if (own->address != 0)
-		fprintf(out, ", address %s",
-			format_address(own->address, '/', own->prefix_length).text);
+		fprintf(out, ", address %s/%u", address_text(own->address).text,
+			own->prefix_length);
 	if (port->gateway != 0)
 		fprintf(out, ", gateway %s", address_text(port->gateway).text);
 	if (port->mtu != 0)
@@ -101,8 +79,8 @@ static void print_lcore(const struct pipeline *pipeline, const struct pipeline_l
 
 static void print_tree(const struct pipeline *pipeline, const struct pipeline_tree *tree, FILE *out)
 {
-	fprintf(out, "tree     %s: %s from %s", tree->section.name,
-		format_socket(&tree->group).text, pipeline->ports[tree->from].section.name);
+	fprintf(out, "tree     %s: %s from %s", tree->section.name, socket_text(&tree->group).text,
+		pipeline->ports[tree->from].section.name);
 	for (size_t i = 0; i < pipeline->port_count; i++)
 		if (tree->to[i])
 			fprintf(out, ", to %s", pipeline->ports[i].section.name);
@@ -123,21 +101,22 @@ void pipeline_print(const struct pipeline *pipeline, FILE *out)
 		const struct pipeline_iwarp *iwarp = &pipeline->iwarps[i];
 
 		fprintf(out, "iwarp    %s: rping on %s%s\n", iwarp->section.name,
-			format_socket(&iwarp->listen).text, iwarp->markers ? ", with markers" : "");
+			socket_text(&iwarp->listen).text, iwarp->markers ? ", with markers" : "");
 	}
 	for (size_t i = 0; i < pipeline->tree_count; i++)
 		print_tree(pipeline, &pipeline->trees[i], out);
 	for (size_t i = 0; i < pipeline->service_count; i++)
 		fprintf(out, "service  %s: %s\n", pipeline->services[i].section.name,
-			format_socket(&pipeline->services[i].connect).text);
+			socket_text(&pipeline->services[i].connect).text);
 	for (size_t i = 0; i < pipeline->tunnel_count; i++) {
 		const struct pipeline_tunnel *tunnel = &pipeline->tunnels[i];
 
 		fprintf(out, "tunnel   %s: %s to service %s of %s\n", tunnel->section.name,
-			format_socket(&tunnel->listen).text, tunnel->service, tunnel->node);
+			socket_text(&tunnel->listen).text, tunnel->service, tunnel->node);
 	}
 	if (pipeline->metrics.port != 0)
 		fprintf(out, "metrics  http://%s/metrics\n",
-			format_address(pipeline->metrics.address, ':', pipeline->metrics.port)
+			socket_text(&(struct socket_address){pipeline->metrics.address,
+							     pipeline->metrics.port})
 				.text);
 }

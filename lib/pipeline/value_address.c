@@ -1,8 +1,11 @@
 /* The types of a pipeline's values that hold IPv4 addresses. */
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "base/address.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "pipeline/keys.h"
 
@@ -82,6 +85,18 @@ bool socket_address_parse(const char *text, struct socket_address *socket, struc
 	return true;
 }
 
+struct socket_text socket_text(const struct socket_address *socket)
+{
+	struct socket_text result;
+	const struct address_text host = address_text(socket->address);
+
+	if (socket->port == 0)
+		snprintf(result.text, sizeof(result.text), "%s", host.text);
+	else
+		snprintf(result.text, sizeof(result.text), "%s:%u", host.text, socket->port);
+	return result;
+}
+
 static bool parse_socket(const struct value *value, void *field, struct error *error)
 {
 	return socket_address_parse(value->text, field, error);
@@ -107,7 +122,7 @@ static bool parse_loopback(const struct value *value, void *field, struct error 
 
 	if (!parse_socket(value, field, error))
 		return false;
-	if (ntohl(socket->address) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET)
+	if (!address_is_loopback(socket->address))
 		return error_set(
 			error, "\"%s\" would let other hosts in without the key; use 127.0.0.1:%u",
 			value->text, socket->port);
