@@ -32,7 +32,10 @@ executable('replay_converse', 'replay/converse.c', dependencies: engine)
 subdir('fuzz')
 
 # These use libweft on real daemons, which the system tests and the benchmarks start.
-foreach name : ['library', 'limits', 'speed', 'collective']
+executable('program_library', include_directories: '.', dependencies: [libweft, cmocka],
+  sources: files('program/library/ends.c', 'program/library/groups.c', 'program/library/limits.c',
+    'program/library/main.c', 'program/library/pair.c', 'program/library/streams.c'))
+foreach name : ['speed', 'collective']
   executable('program_' + name, 'program' / name + '.c', include_directories: '.',
     dependencies: [libweft, cmocka])
 endforeach

@@ -1,6 +1,6 @@
 /*
  * Limits that only the network can reach, each tried with one more than it allows and with a
- * fraction of that, under a cap on memory. test/system/test_limits.py has those that users type.
+ * fraction of that, under a cap on memory. test/system/test_limits_*.py has those that users type.
  */
 #include <pthread.h>
 #include <sys/mman.h>

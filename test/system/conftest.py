@@ -19,6 +19,8 @@ from contextlib import ExitStack
 import pytest
 from rig import Cluster, Testnet
 
+pytest.register_assert_rewrite("rig.limits")
+
 
 def pytest_configure():
     """SIGTERM ends a run as Ctrl-C does, so that daemons, namespaces and folders are removed."""

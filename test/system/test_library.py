@@ -1,4 +1,4 @@
-"""libweft on real daemons: test/program/library.c, the examples, and what is installed."""
+"""libweft on real daemons: test/program/library, the examples, and what is installed."""
 
 import fcntl
 import os

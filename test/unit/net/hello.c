@@ -1,68 +1,6 @@
-/* Hellos and neighbours. */
-#include "port/train.h"
-#include "test/support/test.h"
-#include "test/support/traffic.h"
-
-#define DATAGRAM_AT 42
-
-struct witness {
-	struct neighbour_watch watch;
-	unsigned int changes;
-	unsigned int departures;
-};
-
-static void note_change(struct neighbour_watch *watch, const struct neighbour *neighbour,
-			bool present)
-{
-	struct witness *witness = CONTAINER_OF(watch, struct witness, watch);
-
-	assert_true(neighbour->link_count >= 1);
-	witness->changes++;
-	witness->departures += !present;
-}
-
-static void watch(struct witness *witness, struct neighbours *neighbours)
-{
-	*witness = (struct witness){.watch.changed = note_change};
-	neighbours_watch(neighbours, &witness->watch);
-}
-
-static struct fixture *met(struct fixture_config config)
-{
-	config.neighbours = true;
-
-	struct fixture *fixture = fixture_new(&config);
-
-	fixture_meet(fixture);
-	return fixture;
-}
-
-/* n2, as n1 sees it. */
-static const struct neighbour *second(const struct fixture *fixture)
-{
-	return neighbours_find(fixture->hosts[0].neighbours, "n2");
-}
-
-static bool is_current(const struct fixture *fixture)
-{
-	return second(fixture) != NULL &&
-	       second(fixture)->incarnation ==
-		       neighbours_own_incarnation(fixture->hosts[1].neighbours);
-}
-
-static void restart(struct fixture_host *host)
-{
-	fixture_stop(host);
-	fixture_start(host);
-}
-
-static struct stranger only_stranger(const struct fixture_host *host)
-{
-	struct stranger strangers[HELLO_STRANGERS_MAX];
-
-	assert_int_equal(hellos_strangers(host->hellos, strangers), 1);
-	return strangers[0];
-}
+/* How neighbours and their links come and go. */
+#include "support/meeting.h"
+#include "support/test.h"
 
 static void nodes_meet_within_milliseconds_on_every_rail_and_lcore(void **state UNUSED)
 {
@@ -72,12 +10,12 @@ static void nodes_meet_within_milliseconds_on_every_rail_and_lcore(void **state 
 	fixture_run(fixture, 2 * MILLISECOND_NS);
 	for (size_t i = 0; i < 8; i++)
 		assert_int_equal(neighbours_count(fixture->hosts[i].lcores[1].neighbours), 7);
-	assert_true(is_current(fixture));
-	assert_true(second(fixture)->has_inbox);
-	assert_int_equal(stage_lcore_count(&second(fixture)->stages, STAGE_ANY), 2);
-	assert_int_equal(second(fixture)->link_count, 2);
+	assert_true(meeting_is_current(fixture));
+	assert_true(meeting_second(fixture)->has_inbox);
+	assert_int_equal(stage_lcore_count(&meeting_second(fixture)->stages, STAGE_ANY), 2);
+	assert_int_equal(meeting_second(fixture)->link_count, 2);
 	for (unsigned int rail = 0; rail < 2; rail++) {
-		const struct neighbour_link *link = &second(fixture)->links[rail];
+		const struct neighbour_link *link = &meeting_second(fixture)->links[rail];
 		struct endpoint expected = fixture_endpoint(&fixture->hosts[1], rail);
 
 		assert_true(endpoint_equal(&link->endpoint, &expected));
@@ -92,26 +30,27 @@ static void nodes_meet_within_milliseconds_on_every_rail_and_lcore(void **state 
 
 static void nodes_meet_on_hosted_ports_and_on_ports_without_addresses(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){.hosts = 5, .hosted = true});
+	struct fixture *fixture = meeting_new((struct fixture_config){.hosts = 5, .hosted = true});
 
-	assert_false(second(fixture)->links[0].speaks_tcp);
+	assert_false(meeting_second(fixture)->links[0].speaks_tcp);
 	fixture_free(fixture);
-	fixture = met((struct fixture_config){.hosts = 5, .link_local = true, .no_offloads = true});
-	assert_int_equal(second(fixture)->links[0].endpoint.address,
+	fixture = meeting_new(
+		(struct fixture_config){.hosts = 5, .link_local = true, .no_offloads = true});
+	assert_int_equal(meeting_second(fixture)->links[0].endpoint.address,
 			 net_address(fixture->hosts[1].net, 0));
 	fixture_free(fixture);
 }
 
 static void a_goodbye_acts_at_once_and_silence_within_seconds(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){.hosts = 4, .rails = 2});
+	struct fixture *fixture = meeting_new((struct fixture_config){.hosts = 4, .rails = 2});
 	struct neighbours *table = fixture->hosts[0].neighbours;
 
 	hellos_goodbye(fixture->hosts[1].hellos);
 	fixture_stop(&fixture->hosts[1]);
 	fixture_stop(&fixture->hosts[2]);
 	fixture_run(fixture, MILLISECOND_NS);
-	assert_null(second(fixture));
+	assert_null(meeting_second(fixture));
 	fixture_run(fixture, 3 * SECOND_NS);
 	assert_int_equal(neighbours_count(table), 2);
 	fixture_run(fixture, 2 * SECOND_NS);
@@ -122,7 +61,7 @@ static void a_goodbye_acts_at_once_and_silence_within_seconds(void **state UNUSE
 static void heavy_loss_makes_no_node_leave_a_rail(void **state UNUSED)
 {
 	for (unsigned int seed = 0; seed < fixture_seeds(5); seed++) {
-		struct fixture *fixture = met((struct fixture_config){
+		struct fixture *fixture = meeting_new((struct fixture_config){
 			.hosts = 4,
 			.seed = seed,
 			.link = {.loss = 0.5, .reorder = 0.2, .duplicate = 0.1}});
@@ -135,14 +74,14 @@ static void heavy_loss_makes_no_node_leave_a_rail(void **state UNUSED)
 		for (size_t i = 0; i < 4; i++)
 			assert_int_equal(fixture_counter(&fixture->hosts[i], "hello.links_down"),
 					 before[i]);
-		assert_false(second(fixture)->links[0].mtu_problem);
+		assert_false(meeting_second(fixture)->links[0].mtu_problem);
 		fixture_free(fixture);
 	}
 }
 
 static void a_pause_of_our_own_makes_no_node_go(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){0});
+	struct fixture *fixture = meeting_new((struct fixture_config){0});
 
 	fixture->timers.now_ns += 60 * SECOND_NS;
 	fixture_run(fixture, 10 * SECOND_NS);
@@ -152,26 +91,26 @@ static void a_pause_of_our_own_makes_no_node_go(void **state UNUSED)
 
 static void a_restart_is_seen_at_once(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){.hosts = 3, .rails = 2});
+	struct fixture *fixture = meeting_new((struct fixture_config){.hosts = 3, .rails = 2});
 	struct witness witness;
 
-	watch(&witness, fixture->hosts[0].neighbours);
-	restart(&fixture->hosts[1]);
+	witness_watch(&witness, fixture->hosts[0].neighbours);
+	meeting_restart(&fixture->hosts[1]);
 	fixture_run(fixture, 2 * MILLISECOND_NS);
-	assert_true(is_current(fixture));
-	assert_int_equal(second(fixture)->link_count, 2);
+	assert_true(meeting_is_current(fixture));
+	assert_int_equal(meeting_second(fixture)->link_count, 2);
 	assert_int_equal(witness.departures, 1);
 	fixture_free(fixture);
 }
 
 static void a_restart_at_another_address_is_no_duplicate(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){0});
+	struct fixture *fixture = meeting_new((struct fixture_config){0});
 
 	fixture->hosts[1].ports[0]->udp_port++;
-	restart(&fixture->hosts[1]);
-	assert_true(FIXTURE_RUN_UNTIL(fixture, is_current(fixture), 200 * MILLISECOND_NS));
-	assert_int_equal(second(fixture)->links[0].endpoint.udp_port, FIXTURE_UDP_PORT + 1);
+	meeting_restart(&fixture->hosts[1]);
+	assert_true(FIXTURE_RUN_UNTIL(fixture, meeting_is_current(fixture), 200 * MILLISECOND_NS));
+	assert_int_equal(meeting_second(fixture)->links[0].endpoint.udp_port, FIXTURE_UDP_PORT + 1);
 	assert_int_equal(fixture_counter(&fixture->hosts[0], "hello.duplicate_name"), 0);
 	fixture_free(fixture);
 }
@@ -179,152 +118,22 @@ static void a_restart_at_another_address_is_no_duplicate(void **state UNUSED)
 static void links_come_and_go_singly(void **state UNUSED)
 {
 	for (enum wire_state cut = WIRE_NO_CARRIER; cut <= WIRE_SILENT; cut++) {
-		struct fixture *fixture = met((struct fixture_config){.rails = 2, .lcores = 2});
+		struct fixture *fixture =
+			meeting_new((struct fixture_config){.rails = 2, .lcores = 2});
 		struct witness witness;
 
-		watch(&witness, fixture->hosts[0].lcores[1].neighbours);
+		witness_watch(&witness, fixture->hosts[0].lcores[1].neighbours);
 		wire_set_state(fixture->hosts[1].ports[0], cut);
 		fixture_run(fixture, cut == WIRE_SILENT ? 5 * SECOND_NS : MILLISECOND_NS);
-		assert_int_equal(second(fixture)->link_count, 1);
-		assert_int_equal(second(fixture)->links[0].endpoint.port, 1);
+		assert_int_equal(meeting_second(fixture)->link_count, 1);
+		assert_int_equal(meeting_second(fixture)->links[0].endpoint.port, 1);
 		wire_set_state(fixture->hosts[1].ports[0], WIRE_WHOLE);
 		fixture_run(fixture, cut == WIRE_SILENT ? SECOND_NS : MILLISECOND_NS);
-		assert_int_equal(second(fixture)->link_count, 2);
+		assert_int_equal(meeting_second(fixture)->link_count, 2);
 		assert_int_equal(witness.changes, 2);
 		assert_int_equal(witness.departures, 0);
 		fixture_free(fixture);
 	}
-}
-
-static void play(struct fixture *fixture, const struct recording *recording)
-{
-	for (size_t i = 0; i < recording->count; i++) {
-		wire_inject(fixture->hosts[0].ports[0], recording->frames[i],
-			    recording->lengths[i]);
-		fixture_run(fixture, MILLISECOND_NS);
-	}
-}
-
-static void a_recording_shows_no_name_and_changes_nothing(void **state UNUSED)
-{
-	static struct recording life;
-	struct fixture *fixture = met((struct fixture_config){0});
-	struct fixture_host *host = &fixture->hosts[1];
-	struct witness witness;
-
-	strcpy(host->name, "a-secret-name");
-	restart(host);
-	wire_tap(host->ports[0], WIRE_SENT, recording_add, &life);
-	fixture_run(fixture, 100 * MILLISECOND_NS);
-	assert_non_null(neighbours_find(fixture->hosts[0].neighbours, host->name));
-	hellos_goodbye(host->hellos);
-	fixture_stop(host);
-	wire_tap(host->ports[0], WIRE_SENT, NULL, NULL);
-	fixture_run(fixture, MILLISECOND_NS);
-	assert_null(memmem(life.frames, sizeof(life.frames), "secret", 6));
-
-	/* Its answers are still young, but it has left. */
-	watch(&witness, fixture->hosts[0].neighbours);
-	play(fixture, &life);
-	fixture_run(fixture, SECOND_NS);
-	assert_int_equal(witness.changes, 0);
-	assert_int_equal(fixture_counter(&fixture->hosts[0], "hello.unanswered"), 1);
-
-	/* Neither its hellos nor its goodbye disturb its successor. */
-	fixture_start(host);
-	fixture_meet(fixture);
-	play(fixture, &life);
-	fixture_run(fixture, 10 * SECOND_NS);
-	assert_int_equal(witness.changes, 1);
-
-	/* Nor do they convince a node that has just started. */
-	fixture_stop(host);
-	restart(&fixture->hosts[0]);
-	play(fixture, &life);
-	assert_int_equal(neighbours_count(fixture->hosts[0].neighbours), 0);
-	fixture_free(fixture);
-}
-
-static void a_recording_keeps_no_dead_node_alive(void **state UNUSED)
-{
-	static struct recording recording;
-	struct fixture *fixture = met((struct fixture_config){0});
-
-	wire_tap(fixture->hosts[1].ports[0], WIRE_SENT, recording_add, &recording);
-	fixture_run(fixture, 5 * SECOND_NS);
-	fixture_stop(&fixture->hosts[1]);
-	for (int i = 0; i < 50; i++) {
-		play(fixture, &recording);
-		fixture_run(fixture, 100 * MILLISECOND_NS);
-	}
-	assert_null(second(fixture));
-	assert_true(fixture_counter(&fixture->hosts[0], "hello.drop_replayed") > 0);
-	fixture_free(fixture);
-}
-
-static void a_node_under_another_key_is_listed_until_it_is_mended(void **state UNUSED)
-{
-	struct fixture *fixture = fixture_new(&(struct fixture_config){.neighbours = true});
-	struct stranger strangers[HELLO_STRANGERS_MAX];
-
-	fixture->hosts[1].key.bytes[0]++;
-	restart(&fixture->hosts[1]);
-	fixture_run(fixture, 20 * SECOND_NS);
-	assert_null(second(fixture));
-	assert_int_equal(only_stranger(&fixture->hosts[0]).kind, STRANGER_OTHER_KEY);
-	assert_int_equal(only_stranger(&fixture->hosts[0]).endpoint.address,
-			 net_address(fixture->hosts[1].net, 0));
-	fixture->hosts[1].key = fixture->key;
-	restart(&fixture->hosts[1]);
-	fixture_meet(fixture);
-	assert_int_equal(hellos_strangers(fixture->hosts[0].hellos, strangers), 0);
-	fixture_free(fixture);
-}
-
-static bool raise_version(void *port, const uint8_t *frame, size_t length)
-{
-	uint8_t copy[RTE_ETHER_MAX_LEN];
-
-	if (length < 100)
-		return true;
-	memcpy(copy, frame, length);
-	copy[DATAGRAM_AT]++;
-	train_fill_checksums(copy);
-	wire_inject(port, copy, length);
-	return false;
-}
-
-static void a_node_of_another_version_is_listed(void **state UNUSED)
-{
-	struct fixture *fixture = fixture_new(&(struct fixture_config){.neighbours = true});
-
-	wire_tap(fixture->hosts[1].ports[0], WIRE_SENT, raise_version, fixture->hosts[0].ports[0]);
-	fixture_run(fixture, SECOND_NS);
-	assert_null(second(fixture));
-	assert_int_equal(only_stranger(&fixture->hosts[0]).kind, STRANGER_OTHER_VERSION);
-	assert_int_equal(only_stranger(&fixture->hosts[0]).version, DATAGRAM_VERSION + 1);
-	fixture_free(fixture);
-}
-
-static void a_name_stays_with_the_node_that_came_first(void **state UNUSED)
-{
-	struct fixture *fixture = met((struct fixture_config){.hosts = 3});
-	struct fixture_host *hosts = fixture->hosts;
-
-	strcpy(hosts[2].name, "n2");
-	restart(&hosts[2]);
-	fixture_run(fixture, 10 * SECOND_NS);
-	assert_true(is_current(fixture));
-	assert_int_equal(neighbours_count(hosts[0].neighbours), 1);
-	for (size_t i = 0; i < 3; i++) {
-		assert_int_equal(only_stranger(&hosts[i]).kind, STRANGER_DUPLICATE_NAME);
-		assert_string_equal(only_stranger(&hosts[i]).name, "n2");
-	}
-	fixture_stop(&hosts[1]);
-	fixture_run(fixture, 6 * SECOND_NS);
-	assert_int_equal(second(fixture)->incarnation,
-			 neighbours_own_incarnation(hosts[2].neighbours));
-	fixture_free(fixture);
 }
 
 static void without_multicast_all_are_learned_from_one_peer(void **state UNUSED)
@@ -334,11 +143,11 @@ static void without_multicast_all_are_learned_from_one_peer(void **state UNUSED)
 	const struct hello_peer peer = {.address = fixture_endpoint(&fixture->hosts[9], 0).address};
 
 	fixture_run(fixture, SECOND_NS);
-	assert_null(second(fixture));
+	assert_null(meeting_second(fixture));
 	for (size_t i = 0; i < 70; i++) {
 		fixture->hosts[i].peers = &peer;
 		fixture->hosts[i].peer_count = 1;
-		restart(&fixture->hosts[i]);
+		meeting_restart(&fixture->hosts[i]);
 	}
 	fixture_meet(fixture);
 
@@ -349,7 +158,7 @@ static void without_multicast_all_are_learned_from_one_peer(void **state UNUSED)
 	wire_link(fixture->hosts[0].ports[0])->loss = 0;
 	hellos_goodbye(fixture->hosts[1].hellos);
 	fixture_run(fixture, MILLISECOND_NS);
-	assert_null(second(fixture));
+	assert_null(meeting_second(fixture));
 	fixture_free(fixture);
 }
 
@@ -377,7 +186,7 @@ static void both_ends_know_of_a_link_that_drops_full_size_frames(void **state UN
 
 static void a_large_rail_meets_and_idles_without_a_storm(void **state UNUSED)
 {
-	struct fixture *fixture = met((struct fixture_config){.hosts = 150});
+	struct fixture *fixture = meeting_new((struct fixture_config){.hosts = 150});
 	const struct fixture_host *host = &fixture->hosts[0];
 
 	assert_in_range(fixture_counter(host, "hello.received"), 149, 3 * 149);
@@ -401,11 +210,6 @@ int main(void)
 		cmocka_unit_test(a_restart_is_seen_at_once),
 		cmocka_unit_test(a_restart_at_another_address_is_no_duplicate),
 		cmocka_unit_test(links_come_and_go_singly),
-		cmocka_unit_test(a_recording_shows_no_name_and_changes_nothing),
-		cmocka_unit_test(a_recording_keeps_no_dead_node_alive),
-		cmocka_unit_test(a_node_under_another_key_is_listed_until_it_is_mended),
-		cmocka_unit_test(a_node_of_another_version_is_listed),
-		cmocka_unit_test(a_name_stays_with_the_node_that_came_first),
 		cmocka_unit_test(without_multicast_all_are_learned_from_one_peer),
 		cmocka_unit_test(both_ends_know_of_a_link_that_drops_full_size_frames),
 		cmocka_unit_test(a_large_rail_meets_and_idles_without_a_storm),

@@ -1,25 +1,15 @@
-/*
- * The limits of libweft, at their values and just past them, on a daemon that
- * test/system/test_limits.py starts: program_limits PATTERN SOCKET
- */
-#include <errno.h>
-#include <string.h>
-#include <weft.h>
+/* The limits of libweft, at their values and just past them, on the first daemon. */
+#include "pair.h"
 
-#include "base/macros.h"
-#include "support/test.h"
-
-#define PATIENCE_MS 60000
+#define LONG_PATIENCE_MS 60000
 #define PROGRAMS_MAX 1024
 #define WAITING_MAX 4096
 #define PORT 7
 #define SMALL_MEMORY ((size_t)1 << 20)
 
-static const char *socket_path;
-
-static struct weft *attach(size_t memory)
+static struct weft *attach_with(size_t memory)
 {
-	struct weft *weft = weft_attach(socket_path, memory);
+	struct weft *weft = weft_attach(sockets[0], memory);
 
 	if (weft == NULL)
 		fail_msg("%s", weft_error());
@@ -31,18 +21,12 @@ static struct weft_completion await(struct weft *weft, enum weft_event event)
 	struct weft_completion done;
 
 	do
-		assert_int_equal(weft_wait(weft, &done, 1, PATIENCE_MS), 1);
+		assert_int_equal(weft_wait(weft, &done, 1, LONG_PATIENCE_MS), 1);
 	while (done.event != event && done.status == 0);
 	return done;
 }
 
-static void assert_refused(const char *cause, const char *part)
-{
-	if (strstr(cause, part) == NULL)
-		fail_msg("\"%s\" does not say \"%s\"", cause, part);
-}
-
-static struct weft_stream *dial(struct weft *weft, const void *private_data, size_t length)
+static struct weft_stream *dial_self(struct weft *weft, const void *private_data, size_t length)
 {
 	return weft_connect(weft, weft_node_name(weft), PORT, private_data, length, NULL);
 }
@@ -51,36 +35,36 @@ static struct weft_stream *dial(struct weft *weft, const void *private_data, siz
 static void join_ends(struct weft *weft, struct weft_stream *ends[2])
 {
 	assert_non_null(weft_listen(weft, PORT, NULL));
-	ends[0] = dial(weft, NULL, 0);
+	ends[0] = dial_self(weft, NULL, 0);
 	ends[1] = await(weft, WEFT_REQUESTED).stream;
 	assert_int_equal(weft_accept(ends[1], NULL, 0, NULL), 0);
 	assert_int_equal(await(weft, WEFT_CONNECTED).status, 0);
 }
 
-static void programs(void **state UNUSED)
+static void limit_of_programs(void **state UNUSED)
 {
 	static struct weft *attached[PROGRAMS_MAX];
 
 	for (size_t i = 0; i < PROGRAMS_MAX; i++)
-		attached[i] = attach(SMALL_MEMORY);
-	assert_null(weft_attach(socket_path, SMALL_MEMORY));
-	assert_refused(weft_error(), "programs");
+		attached[i] = attach_with(SMALL_MEMORY);
+	assert_null(weft_attach(sockets[0], SMALL_MEMORY));
+	assert_says(weft_error(), "programs");
 	for (size_t i = 0; i < PROGRAMS_MAX; i++)
 		weft_detach(attached[i]);
 }
 
-static void memory(void **state UNUSED)
+static void limit_of_memory(void **state UNUSED)
 {
-	struct weft *weft = attach(WEFT_MEMORY_MAX);
+	struct weft *weft = attach_with(WEFT_MEMORY_MAX);
 
 	assert_non_null(weft_alloc(weft, WEFT_MEMORY_MAX));
 	assert_null(weft_alloc(weft, 1));
 	weft_detach(weft);
-	assert_null(weft_attach(socket_path, WEFT_MEMORY_MAX + 1));
-	assert_refused(weft_error(), "64");
+	assert_null(weft_attach(sockets[0], WEFT_MEMORY_MAX + 1));
+	assert_says(weft_error(), "64");
 }
 
-static void registrations(void **state UNUSED)
+static void limit_of_registrations(void **state UNUSED)
 {
 	struct weft *weft = attach(0);
 	void *buffer = weft_alloc(weft, 1);
@@ -93,28 +77,28 @@ static void registrations(void **state UNUSED)
 	assert_int_equal(weft_read(ends[0], weft_alloc(weft, 1), 1, key, 0, NULL), 0);
 	assert_int_equal(await(weft, WEFT_READ).status, 0);
 	assert_int_equal(weft_register(ends[1], buffer, 1, WEFT_MAY_READ, &key), -ENOSPC);
-	assert_refused(weft_error(), "registrations");
+	assert_says(weft_error(), "registrations");
 	weft_detach(weft);
 }
 
-static void private_data(void **state UNUSED)
+static void limit_of_private_data(void **state UNUSED)
 {
 	static const uint8_t data[WEFT_PRIVATE_MAX + 1] = {[WEFT_PRIVATE_MAX - 1] = 1};
 	struct weft *weft = attach(0);
 	size_t length;
 
 	assert_non_null(weft_listen(weft, PORT, NULL));
-	assert_non_null(dial(weft, data, WEFT_PRIVATE_MAX));
+	assert_non_null(dial_self(weft, data, WEFT_PRIVATE_MAX));
 	assert_memory_equal(weft_private_data(await(weft, WEFT_REQUESTED).stream, &length), data,
 			    WEFT_PRIVATE_MAX);
 	assert_int_equal(length, WEFT_PRIVATE_MAX);
-	assert_null(dial(weft, data, WEFT_PRIVATE_MAX + 1));
-	assert_refused(weft_error(), "256");
+	assert_null(dial_self(weft, data, WEFT_PRIVATE_MAX + 1));
+	assert_says(weft_error(), "256");
 	weft_detach(weft);
 }
 
 /* The listener's program takes none, but for the one that libweft has asked for beforehand. */
-static void waiting_requests(void **state UNUSED)
+static void limit_of_waiting_requests(void **state UNUSED)
 {
 	struct weft *server = attach(0);
 	struct weft *clients[] = {attach(0), attach(0)};
@@ -122,21 +106,21 @@ static void waiting_requests(void **state UNUSED)
 
 	assert_non_null(weft_listen(server, PORT, NULL));
 	for (size_t i = 0; i < WAITING_MAX; i++)
-		assert_non_null(dial(clients[0], NULL, 0));
+		assert_non_null(dial_self(clients[0], NULL, 0));
 	assert_int_equal(weft_wait(clients[0], &done, 1, 1000), 0);
-	assert_non_null(dial(clients[1], NULL, 0));
-	assert_non_null(dial(clients[1], NULL, 0));
+	assert_non_null(dial_self(clients[1], NULL, 0));
+	assert_non_null(dial_self(clients[1], NULL, 0));
 	done = await(clients[1], WEFT_CONNECTED);
 	assert_int_equal(done.status, -ECONNREFUSED);
-	assert_refused(done.cause, "too many");
+	assert_says(done.cause, "too many");
 	weft_detach(clients[0]);
 	weft_detach(clients[1]);
 	weft_detach(server);
 }
 
-static void message(void **state UNUSED)
+static void limit_of_message(void **state UNUSED)
 {
-	struct weft *weft = attach(3 * WEFT_MESSAGE_MAX);
+	struct weft *weft = attach_with(3 * WEFT_MESSAGE_MAX);
 	uint8_t *sent = weft_alloc(weft, WEFT_MESSAGE_MAX + 1);
 	uint8_t *received = weft_alloc(weft, WEFT_MESSAGE_MAX);
 	struct weft_stream *ends[2];
@@ -148,11 +132,11 @@ static void message(void **state UNUSED)
 	assert_int_equal(await(weft, WEFT_RECEIVED).length, WEFT_MESSAGE_MAX);
 	assert_int_equal(received[WEFT_MESSAGE_MAX - 1], 1);
 	assert_int_equal(weft_send(ends[0], sent, WEFT_MESSAGE_MAX + 1, 0, NULL), -EMSGSIZE);
-	assert_refused(weft_error(), "GiB");
+	assert_says(weft_error(), "GiB");
 	weft_detach(weft);
 }
 
-static void members(void **state UNUSED)
+static void limit_of_members(void **state UNUSED)
 {
 	struct weft *weft = attach(0);
 	const char *nodes[WEFT_MEMBERS_MAX + 1];
@@ -174,22 +158,21 @@ static void members(void **state UNUSED)
 	for (size_t i = 0; i < WEFT_MEMBERS_MAX; i++)
 		assert_int_equal(ranks[i], WEFT_MEMBERS_MAX - 1);
 	assert_null(weft_join(weft, "more", nodes, WEFT_MEMBERS_MAX + 1, 0, NULL));
-	assert_refused(weft_error(), "256");
+	assert_says(weft_error(), "256");
 	weft_detach(weft);
 }
 
-int main(int argc, char **argv)
+int test_limits(void)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(programs),	    cmocka_unit_test(memory),
-		cmocka_unit_test(registrations),    cmocka_unit_test(private_data),
-		cmocka_unit_test(waiting_requests), cmocka_unit_test(message),
-		cmocka_unit_test(members),
+	const struct CMUnitTest limits[] = {
+		cmocka_unit_test(limit_of_programs),
+		cmocka_unit_test(limit_of_memory),
+		cmocka_unit_test(limit_of_registrations),
+		cmocka_unit_test(limit_of_private_data),
+		cmocka_unit_test(limit_of_waiting_requests),
+		cmocka_unit_test(limit_of_message),
+		cmocka_unit_test(limit_of_members),
 	};
 
-	if (argc != 3)
-		return 2;
-	cmocka_set_test_filter(argv[1]);
-	socket_path = argv[2];
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(limits, NULL, NULL);
 }
