@@ -8,7 +8,6 @@
 #include "drivers/socket/socket.h"
 
 /* What switches and cards commonly allow. `lo` has far more, which would only shorten trains. */
-#define LEAST_MTU 576 /* what every IPv4 host must take */
 #define JUMBO_MTU 9216
 
 enum driver_kind {

@@ -6,6 +6,7 @@
 #define PORTS_MAX 128 /* the lab runs InfiniBand switches as nodes, and those of NDR have 65 */
 #define PATHS_MAX 16  /* of one association */
 #define LCORES_MAX 32
+#define LEAST_MTU 576 /* what every IPv4 host must take */
 
 /*
  * What ports on Linux interfaces ask for; Linux doubles it. A receiver on a busy host may wait 10

@@ -6,7 +6,6 @@
 
 #define SLOW_FACTOR \
 	4 /* a port so much slower than the best, as on a management rail, is left out */
-#define LEAST_MTU 576
 #define GUESSED_MTU 1500
 
 /* The sites on one of the chart's segments, with one entry for each port. */
@@ -18,8 +17,9 @@ struct junction {
 struct drawing {
 	const struct map *map;
 	const struct lineup *lineup;
-	uint16_t *site_of; /* by node of the map */
-	uint32_t *merged;  /* by segment: another that it is one with, or itself */
+	uint32_t nodes[GROUP_MEMBERS_MAX]; /* of the map, by site */
+	uint16_t *site_of;		   /* by node of the map */
+	uint32_t *merged;		   /* by segment: another that it is one with, or itself */
 	struct chart chart;
 };
 
@@ -70,8 +70,7 @@ static void plug_site(struct drawing *drawing, uint16_t site, const bool *used,
 		      struct junction *junctions)
 {
 	const struct topology *topology = drawing->map->topology;
-	uint32_t node = topology_find_node(topology, drawing->lineup->nodes[site]);
-	const struct topology_ends *ends = &topology->nodes[node].ends;
+	const struct topology_ends *ends = &topology->nodes[drawing->nodes[site]].ends;
 	struct chart *chart = &drawing->chart;
 
 	for (size_t i = 0; i < ends->count; i++) {
@@ -115,18 +114,6 @@ static void encode(struct writer *writer, const struct chart *chart,
 	}
 }
 
-static bool holds_all(const struct drawing *drawing, uint32_t segment)
-{
-	const struct topology *topology = drawing->map->topology;
-
-	for (uint32_t site = 0; site < drawing->lineup->site_count; site++)
-		if (!topology_is_on(topology,
-				    topology_find_node(topology, drawing->lineup->nodes[site]),
-				    segment))
-			return false;
-	return true;
-}
-
 static bool draw(struct writer *writer, struct drawing *drawing, uint64_t least_bps, bool castable)
 {
 	const struct topology *topology = drawing->map->topology;
@@ -138,8 +125,9 @@ static bool draw(struct writer *writer, struct drawing *drawing, uint64_t least_
 	drawing->chart = (struct chart){.mtu = UINT16_MAX};
 	for (uint32_t segment = 0; segment < count; segment++) {
 		used[segment] = is_fast(topology, segment, least_bps);
-		drawing->chart.multicast |=
-			castable && used[segment] && holds_all(drawing, segment);
+		drawing->chart.multicast |= castable && used[segment] &&
+					    topology_holds_all(topology, segment, drawing->nodes,
+							       drawing->lineup->site_count);
 	}
 	merge_segments(drawing, used);
 	for (uint32_t site = 0; site < drawing->lineup->site_count; site++)
@@ -174,6 +162,7 @@ static bool find_sites(struct drawing *drawing, uint64_t *common_bps)
 		if (node == TOPOLOGY_NONE)
 			return false;
 		drawing->site_of[node] = site;
+		drawing->nodes[site] = node;
 		for (size_t i = 0; i < topology->nodes[node].ends.count; i++)
 			best_bps = MAX(best_bps,
 				       topology->ends[topology->nodes[node].ends.at[i]].rate_bps);

@@ -46,7 +46,7 @@ static const struct key port_keys[] = {
 	 .help = "the port's own address; by default the interface's, or else a link-local one"},
 	{"gateway", &value_address, FIELD(port, gateway),
 	 .help = "the router for other subnets, if the port has its own address"},
-	{"mtu", &value_count, FIELD(port, mtu), .low = 576, .high = 9216,
+	{"mtu", &value_count, FIELD(port, mtu), .low = LEAST_MTU, .high = 9216,
 	 .help = "the largest IP packet; by default the device's"},
 	{"receive_queue", &value_count, FIELD(port, receive_queue), .low = 64, .high = 32768,
 	 .help = "descriptors to receive into, on a DPDK device; by default up to 2048"},

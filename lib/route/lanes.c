@@ -34,23 +34,6 @@ static uint32_t roll_add(struct roll *roll, const struct map *map, const char *n
 	return node;
 }
 
-static bool rail_holds_all(const struct topology *topology, uint32_t segment,
-			   const struct roll *roll)
-{
-	const struct topology_ends *ends = &topology->segments[segment].ends;
-	bool *seen = NEW_ARRAY(bool, topology->node_count);
-	size_t count = 0;
-
-	for (size_t i = 0; i < ends->count; i++) {
-		uint32_t node = topology->ends[ends->at[i]].node;
-
-		count += !seen[node] && (roll->members[node] || node == roll->group.root);
-		seen[node] = true;
-	}
-	free(seen);
-	return count == roll->group.member_count + 1;
-}
-
 void route_find_rails(const struct routes *routes, const struct route_group *group, uint16_t *mtus)
 {
 	const struct map *map = maps_current(routes->maps);
@@ -63,7 +46,8 @@ void route_find_rails(const struct routes *routes, const struct route_group *gro
 		const struct topology_end *end = &map->topology->ends[ours->at[i]];
 		const struct topology_ends *all = &map->topology->segments[end->segment].ends;
 
-		if (!rail_holds_all(map->topology, end->segment, &roll))
+		if (!topology_holds_all(map->topology, end->segment, roll.nodes,
+					roll.group.member_count))
 			continue;
 		mtus[end->port] = UINT16_MAX;
 		for (size_t j = 0; j < all->count; j++)
@@ -90,7 +74,7 @@ static void leave_to_multicast(const struct topology *topology, const struct rol
 		uint32_t segment = topology->ends[ends->at[i]].segment;
 		size_t kept = 0;
 
-		if (!rail_holds_all(topology, segment, roll))
+		if (!topology_holds_all(topology, segment, roll->nodes, roll->group.member_count))
 			continue;
 		for (size_t j = 0; j < forest->count; j++) {
 			if (crosses(topology, &forest->trees[j], segment))

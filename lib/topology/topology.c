@@ -88,6 +88,15 @@ bool topology_is_on(const struct topology *topology, uint32_t node, uint32_t seg
 	return false;
 }
 
+bool topology_holds_all(const struct topology *topology, uint32_t segment, const uint32_t *nodes,
+			size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!topology_is_on(topology, nodes[i], segment))
+			return false;
+	return true;
+}
+
 uint32_t topology_attach(struct topology *topology, uint32_t segment, uint32_t node, uint32_t port,
 			 uint64_t rate_bps)
 {

@@ -72,6 +72,8 @@ bool topology_lookup(const struct topology *topology, const char *name, uint32_t
 uint32_t topology_peer(const struct topology *topology, uint32_t end);
 
 bool topology_is_on(const struct topology *topology, uint32_t node, uint32_t segment);
+bool topology_holds_all(const struct topology *topology, uint32_t segment, const uint32_t *nodes,
+			size_t count);
 
 static inline bool topology_is_rail(const struct topology *topology, uint32_t segment)
 {
