@@ -29,6 +29,7 @@ static void accept_stream(struct stream *stream, uint8_t number)
 
 	stream->state = STREAM_OPEN;
 	if (service->accept != NULL) {
+		stream->service = number;
 		service->accept(service->context, stream);
 		return;
 	}

@@ -14,7 +14,7 @@
 
 #define HOSTS 4
 #define LENGTH 70000 /* just enough for multicast */
-#define MESSAGE_SPAN 20
+#define MESSAGE_SPAN 24
 #define DATAGRAM_SPAN 170
 #define PATIENCE_NS (500 * MILLISECOND_NS)
 #define STOP_NS (30 * SECOND_NS)

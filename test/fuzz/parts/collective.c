@@ -6,10 +6,10 @@
 #define ONCE " --count 1 --size "
 
 static const struct play plays[] = {
-	{"switch:3", "perf allreduce" ONCE "64", 26, GROUPS},
-	{"switch:2", "perf alltoall" ONCE "40k", 26, GROUPS},
-	{"n1 n2\nn2 n3", "perf gather" ONCE "64", 26, GROUPS},
-	{"switch:3", "perf broadcast" ONCE "1M", 44, GROUPS | 1U << SERVICE_CAST},
+	{"switch:3", "perf allreduce" ONCE "64", 45, GROUPS},
+	{"switch:2", "perf alltoall" ONCE "40k", 52, GROUPS},
+	{"n1 n2\nn2 n3", "perf gather" ONCE "64", 45, GROUPS},
+	{"switch:3", "perf broadcast" ONCE "1M", 77, GROUPS | 1U << SERVICE_CAST},
 };
 
 static void run(struct reader input)

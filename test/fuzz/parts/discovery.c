@@ -6,13 +6,13 @@
 #define RAIL_AND_CABLES "n1 n2 n3\nn3 n4\nn4 n1"
 
 static const struct play plays[] = {
-	{"n1 n2\nn2 n3", "show map; on n3 show map --dot --load", 22, DISCOVERY,
+	{"n1 n2\nn2 n3", "show map; on n3 show map --dot --load", 34, DISCOVERY,
 	 .from_start = true},
-	{RAIL_AND_CABLES, "on n4 show map --json; show nodes", 30, DISCOVERY, .from_start = true},
-	{"ring:3", "cut n2 n3; run 30ms; mend n2 n3; run 30ms; on n2 check map ring:3", 16,
+	{RAIL_AND_CABLES, "on n4 show map --json; show nodes", 48, DISCOVERY, .from_start = true},
+	{"ring:3", "cut n2 n3; run 30ms; mend n2 n3; run 30ms; on n2 check map ring:3", 24,
 	 DISCOVERY},
-	{"n1 n2\nn2 n3", "on n3 rediscover --full; on n2 show map --load --routes", 10, DISCOVERY},
-	{RAIL_AND_CABLES, "on n4 rediscover; cut n3 n4; run 30ms; on n3 show map", 16, DISCOVERY},
+	{"n1 n2\nn2 n3", "on n3 rediscover --full; on n2 show map --load --routes", 14, DISCOVERY},
+	{RAIL_AND_CABLES, "on n4 rediscover; cut n3 n4; run 30ms; on n3 show map", 28, DISCOVERY},
 };
 
 static void run(struct reader input)

@@ -10,10 +10,10 @@
 #define CAST "cast " PLAY_LARGE_FILE "; on n2 show routes"
 
 static const struct play plays[] = {
-	{LINE, PING, 3, SET_UP},
+	{LINE, PING, 5, SET_UP},
 	{LINE, PING, 46, .datagrams = 1U << DATAGRAM_ROUTED | 1U << DATAGRAM_CREDIT},
-	{"ring:4", PING "; cut n2 n3; run 30ms; " PING, 8, SET_UP},
-	{FORK, CAST, 4, SET_UP, .has_files = true},
+	{"ring:4", PING "; cut n2 n3; run 30ms; " PING, 12, SET_UP},
+	{FORK, CAST, 7, SET_UP, .has_files = true},
 	{LINE, "perf write n3 --size 64k --time 300us", 46, .datagrams = 1U << DATAGRAM_CREDIT},
 };
 

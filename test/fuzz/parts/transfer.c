@@ -7,10 +7,10 @@
 #define BRIEFLY " n2 --size 1k --time 30us"
 
 static const struct play plays[] = {
-	{"switch:3", "cast d; cast d --json; show casts", 14, FILES},
-	{"switch:2", "copy d n2:; copy n2:d back", 9, FILES},
-	{"switch:2", "copy d n2: --dry-run; copy d n2:; copy n2:d back --dry-run", 12, FILES},
-	{"switch:2", "perf ping" BRIEFLY "; perf read" BRIEFLY "; perf write" BRIEFLY, 10, PERF},
+	{"switch:3", "cast d; cast d --json; show casts", 24, FILES},
+	{"switch:2", "copy d n2:; copy n2:d back", 13, FILES},
+	{"switch:2", "copy d n2: --dry-run; copy d n2:; copy n2:d back --dry-run", 19, FILES},
+	{"switch:2", "perf ping" BRIEFLY "; perf read" BRIEFLY "; perf write" BRIEFLY, 18, PERF},
 };
 
 static void run(struct reader input)
