@@ -65,8 +65,10 @@ static void plan_mishap(void *context UNUSED, uint32_t value)
 	timer_set_after(&hand.mishap, 0);
 }
 
+/* It falls again, as the last words of a dying node may bring a mishap that restarts it. */
 static void on_curtain(void *context UNUSED)
 {
+	timer_set_after(&hand.curtain, PATIENCE_NS);
 	for (size_t i = 0; i < hand.lab->size; i++)
 		lab_kill(&hand.lab->members[i]);
 }
