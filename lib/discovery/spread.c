@@ -42,13 +42,18 @@ void spread_election(void *context)
 			spread_state(at);
 }
 
+static bool goes_beyond(struct version version, struct version seen)
+{
+	return !claim_equal(version.claim, seen.claim) || version.number > seen.number;
+}
+
+/* Each map that is taken raises one of the two bars, so fetching comes to an end. */
 static bool is_news(const struct discovery *discovery, struct version version)
 {
-	struct version ours = discovery->edition->version;
-
-	return discovery->manager == NULL && !version_equal(version, discovery->useless) &&
+	return discovery->manager == NULL &&
 	       claim_equal(version.claim, discovery->election.claim) &&
-	       (!claim_equal(version.claim, ours.claim) || version.number > ours.number);
+	       goes_beyond(version, discovery->edition->version) &&
+	       goes_beyond(version, discovery->useless);
 }
 
 static void fetch_from(struct contact *contact)

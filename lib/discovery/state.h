@@ -99,7 +99,7 @@ struct discovery {
 
 	struct edition *edition;
 	uint64_t highest_number;  /* of any version that we have heard of */
-	struct version useless;	  /* a version that lacks this node */
+	struct version useless;	  /* the newest that was found to lack this node */
 	struct contact *supplier; /* has been asked for its map */
 
 	struct manager *manager; /* NULL unless that is us */

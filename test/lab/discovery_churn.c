@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "discovery/discovery.h"
+#include "discovery/state.h"
 #include "support/cabling.h"
 #include "support/fixture.h"
 #include "support/test.h"
@@ -147,10 +147,48 @@ static void every_map_equals_the_wiring_after_any_run_of_changes(void **state UN
 		churn(seed);
 }
 
+/* As if the manager had lost sight of `left_out`, and its maps had come this far. */
+static void offer_map_without(struct discovery *holder, uint64_t left_out, uint64_t ahead)
+{
+	struct edition *old = holder->edition;
+	struct version version = {old->version.claim, old->version.number + ahead};
+	struct record_set records = {0};
+
+	for (size_t i = 0; i < old->records.count; i++)
+		if (record_incarnation(old->records.at[i]) != left_out)
+			record_set_put(&records, old->records.at[i]);
+	holder->edition = edition_new(version, true, &records);
+	free(records.at);
+	edition_release(old);
+	spread_state(contacts_find(holder, left_out));
+}
+
+static void maps_that_lack_a_node_are_fetched_once_each(void **state UNUSED)
+{
+	struct error error;
+	struct lab_config config = lab_defaults(topology_generate("ring:4", &error));
+	struct lab *lab = lab_new(&config, &error);
+
+	assert_true(lab_settle(lab));
+
+	size_t manager = cabling_manager(lab, lab->members) - lab->members;
+	uint64_t before = cabling_count(lab, "discovery.whole_maps");
+	struct discovery *round[4];
+
+	for (size_t i = 0; i < ARRAY_SIZE(round); i++)
+		round[i] = lab_node(&lab->members[(manager + i) % lab->size])->discovery;
+	offer_map_without(round[1], round[2]->self, 1);
+	offer_map_without(round[3], round[2]->self, 2);
+	lab_run(lab, 10 * MILLISECOND_NS);
+	assert_in_range(cabling_count(lab, "discovery.whole_maps") - before, 1, 2);
+	assert_int_equal(lab_free(lab), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_map_equals_the_wiring_after_any_run_of_changes),
+		cmocka_unit_test(maps_that_lack_a_node_are_fetched_once_each),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
