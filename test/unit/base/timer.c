@@ -65,11 +65,18 @@ static void equal_deadlines_fire_in_the_order_set(void **state UNUSED)
 	timers_release(&timers);
 }
 
+static void a_rate_that_no_count_can_hold_is_the_largest(void **state UNUSED)
+{
+	assert_int_equal(per_second(3, MILLISECOND_NS), 3000);
+	assert_int_equal(per_second(UINT64_MAX / 2, MILLISECOND_NS), UINT64_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(timers_fire_at_their_last_deadline_unless_cancelled),
 		cmocka_unit_test(equal_deadlines_fire_in_the_order_set),
+		cmocka_unit_test(a_rate_that_no_count_can_hold_is_the_largest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
