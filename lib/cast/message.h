@@ -12,8 +12,9 @@
 #define LANES_MAX 16
 #define BLOCK_MIN_SIZE 256
 #define BLOCK_MAX_SIZE 16384
-#define BLOCKS_MAX UINT64_C(3500000000) /* leaves a lane's 32-bit sequence room for its probes */
-#define RUNS_MAX 128			/* in one message of blocks */
+/* 5 TB on a routed lane at an MTU of 1500. It leaves a lane's 32-bit sequence room for probes. */
+#define BLOCKS_MAX UINT64_C(3520000000)
+#define RUNS_MAX 128 /* in one message of blocks */
 
 enum message_type {
 	MESSAGE_OFFER = 1, /* down the tree */

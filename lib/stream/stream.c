@@ -160,7 +160,7 @@ struct stream *stream_open(struct streams *streams, const char *peer, enum strea
 
 	if (association->streams_opened == STREAMS_OPENED_MAX && association->local)
 		local_retire(association);
-	else if (association->streams_opened == STREAMS_OPENED_MAX)
+	else if (association->streams_opened > STREAMS_OPENED_MAX)
 		association_fail(association, "has been opened more streams than have numbers");
 	stream->service = service;
 	stream->open_due = true;

@@ -26,6 +26,7 @@ static void data_travels_with_a_connection_up_to_its_limit(UNUSED void **state)
 
 	OK(fi_getopt(&server->listener->fid, FI_OPT_ENDPOINT, FI_OPT_CM_DATA_SIZE, &limit,
 		     &(size_t){sizeof(limit)}));
+	assert_int_equal(limit, 248);
 	assert_int_equal(event.length, limit);
 	assert_memory_equal(event.data, data, limit);
 	side_open_endpoint(server, event.info);

@@ -17,7 +17,7 @@ int main(int count, char **arguments)
 	setenv("FI_PROVIDER", "weft,ofi_rxm", 1);
 	nodes_start(build);
 	int failed = test_offers() + test_connections() + test_messages() + test_rma() +
-		     test_waits() + test_failures();
+		     test_waits() + test_limits() + test_failures();
 	nodes_stop();
 	free(build);
 	return failed > 0;

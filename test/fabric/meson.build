@@ -1,7 +1,7 @@
 # The provider, through libfabric's own interface, on two real daemons on loopback.
 conformance = executable('fabric_conformance',
-  files('connections.c', 'failures.c', 'main.c', 'messages.c', 'nodes.c', 'offers.c', 'rma.c',
-    'side.c', 'waits.c'),
+  files('connections.c', 'failures.c', 'limits.c', 'main.c', 'messages.c', 'nodes.c', 'offers.c',
+    'rma.c', 'side.c', 'waits.c'),
   include_directories: '..', dependencies: [core, cmocka, libfabric, libweft])
 test('fabric_conformance', conformance, args: meson.project_build_root(), depends: provider,
   suite: ['lab', 'daemons'], timeout: 300)

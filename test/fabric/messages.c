@@ -99,6 +99,7 @@ static void injects_carry_data_in_order_and_complete_nothing(UNUSED void **state
 		assert_int_equal(entry.data, i | high_bit);
 		assert_int_equal(received, i);
 	}
+	assert_int_equal(limit, 8192);
 	OK(fi_inject(client->endpoint, buffer_of(limit, 1), limit, 0));
 	assert_int_equal(fi_inject(client->endpoint, buffer_of(limit + 1, 1), limit + 1, 0),
 			 -FI_EMSGSIZE);

@@ -93,4 +93,5 @@ int test_connections(void);
 int test_messages(void);
 int test_rma(void);
 int test_waits(void);
+int test_limits(void);
 int test_failures(void);

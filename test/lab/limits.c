@@ -1,78 +1,21 @@
-/*
- * Limits that only the network can reach, each tried with one more than it allows and with a
- * fraction of that, under a cap on memory. test/system/test_limits_*.py has those that users type.
- */
+/* The limits of streams, connections and transfers, which only the network can reach. */
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 
 #include "base/memory.h"
 #include "iwarp/rping.h"
 #include "store/agent.h"
-#include "support/apart.h"
+#include "stream/stream_private.h"
 #include "support/iwarp_scene.h"
+#include "support/limit.h"
 #include "support/talk.h"
 #include "support/tcp_user.h"
 #include "support/test.h"
 #include "support/typed_lab.h"
 #include "transfer/transfer.h"
 
-#define MIB ((size_t)1 << 20)
-#define SCALE 8
-/* What a cost may exceed its share by. Squared growth would exceed it by SCALE. */
-#define LEEWAY 3
-#define NOISE_SECONDS 0.3
 #define AGENT_STACK_BYTES (256 << 10) /* stacks count towards the cap, though unused */
-
-struct limit {
-	size_t most;
-	/* Asks for `count`, checks the cause of each refusal, and returns how many it got. */
-	size_t (*ask)(size_t count);
-	size_t memory;
-	bool slow;
-	size_t count; /* of the trial in hand */
-};
-
-static void try_count(void *context)
-{
-	const struct limit *limit = context;
-
-#ifndef __SANITIZE_ADDRESS__ /* whose shadow would count */
-	assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){limit->memory, limit->memory}), 0);
-#endif
-	assert_int_equal(limit->ask(limit->count), MIN(limit->count, limit->most));
-}
-
-static double children_seconds(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
-	return (double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6;
-}
-
-static double seconds_for(struct limit limit, size_t count)
-{
-	double before = children_seconds();
-
-	limit.count = count;
-	assert_int_equal(apart_run(try_count, &limit), 0);
-	return children_seconds() - before;
-}
-
-static void check_limit(struct limit limit)
-{
-	if (limit.slow && getenv("WEFT_SLOW") == NULL)
-		skip();
-
-	double part = seconds_for(limit, limit.most / SCALE);
-	double whole = seconds_for(limit, limit.most + 1);
-
-	print_message("%.2f s, and %.2f s for one in %d\n", whole, part, SCALE);
-	assert_true(whole <= LEEWAY * SCALE * part + NOISE_SECONDS);
-}
 
 static size_t open_streams(size_t count)
 {
@@ -95,6 +38,67 @@ static size_t open_streams(size_t count)
 static void an_association_has_65536_streams(void **state UNUSED)
 {
 	check_limit((struct limit){65536, open_streams, .memory = 256 * MIB});
+}
+
+/* The count of streams starts near its end. */
+static void an_association_gives_way_after_2147483647_streams(void **state UNUSED)
+{
+	const struct talker once = {.to_send = 1, .size = 1};
+	struct talk *talk = talk_new((struct fixture_config){0});
+
+	talk->model = (struct talker){.size = 1, .echoes = true};
+
+	const struct talker *first = talk_open(talk, 0, "n2", 0, once);
+
+	first->stream->association->streams_opened = INT32_MAX - 1;
+
+	const struct talker *last = talk_open(talk, 0, "n2", 0, once);
+
+	TALK_AWAIT(talk, first->received == 1 && last->received == 1, SECOND_NS);
+
+	const struct talker *past = talk_open(talk, 0, "n2", 0, once);
+	const struct talker *next = talk_open(talk, 0, "n2", 0, once);
+
+	TALK_AWAIT(talk, next->received == 1, SECOND_NS);
+	assert_holds(first->cause, "more streams than have numbers");
+	assert_holds(past->cause, "more streams than have numbers");
+	talk_free(talk);
+}
+
+/* Returns how many were under way at once, as a long rail shows: the others take a second trip. */
+static size_t read_at_once(size_t count)
+{
+	static uint8_t source[MIB], sink[MIB];
+	struct talk *talk = talk_new((struct fixture_config){.link.delay_ns = MILLISECOND_NS});
+	struct talker *near = talk_open(talk, 0, "n2", 0, (struct talker){0});
+	struct talker *far = talk_accepted(talk, 1);
+	uint32_t stag = stream_register(far->stream, source, MIB, STAG_READ | STAG_WRITE);
+
+	/* These open the congestion windows. */
+	stream_write(near->stream, sink, MIB, stag, 0);
+	stream_read(near->stream, sink, MIB, stag, 0);
+	TALK_AWAIT(talk, near->completions == 2, SECOND_NS);
+	near->completions = 0;
+	memset(source, 1, count);
+	for (size_t i = 0; i < count; i++)
+		stream_read(near->stream, &sink[i], 1, stag, i);
+
+	uint64_t start_ns = talk_now_ns(talk);
+
+	TALK_AWAIT(talk, near->completions > 0, SECOND_NS);
+	fixture_run(talk->fixture, talk_now_ns(talk) - start_ns - MILLISECOND_NS / 10);
+
+	size_t early = near->completions;
+
+	TALK_AWAIT(talk, near->completions == count, SECOND_NS);
+	assert_null(memchr(sink, 0, count));
+	talk_free(talk);
+	return early;
+}
+
+static void a_stream_has_1024_reads_under_way(void **state UNUSED)
+{
+	check_limit((struct limit){1024, read_at_once, .memory = 128 * MIB});
 }
 
 /* From memory that is never touched, and so costs nothing. */
@@ -315,6 +319,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_association_has_65536_streams),
+		cmocka_unit_test(an_association_gives_way_after_2147483647_streams),
+		cmocka_unit_test(a_stream_has_1024_reads_under_way),
 		cmocka_unit_test(a_write_has_a_gibibyte),
 		cmocka_unit_test(an_association_has_16_paths),
 		cmocka_unit_test(an_lcore_has_16384_connections),

@@ -79,7 +79,7 @@ static void run_finish(void *context)
 
 static void start_finish(struct cast_store *store)
 {
-	timer_set_after(&store_of(store)->finish, DISK_NS);
+	timer_set_after(&store_of(store)->finish, store_of(store)->attendee->sync_ns);
 }
 
 static void release(struct cast_store *store)
@@ -134,6 +134,7 @@ struct audience *audience_new(struct fixture_config config, uint64_t length)
 		attendee->audience = audience;
 		attendee->host = host;
 		attendee->fails_at = UINT64_MAX;
+		attendee->sync_ns = DISK_NS;
 		attendee->tcp = tcp_new(host->net);
 		attendee->streams =
 			streams_new(host->net, attendee->tcp, host->neighbours, &host->key);
@@ -202,24 +203,29 @@ struct show *audience_start(struct audience *audience, struct cast_request optio
 {
 	assert_true(audience->show_count < ARRAY_SIZE(audience->shows));
 	struct show *show = &audience->shows[audience->show_count++];
-	const char **names = NEW_ARRAY(const char *, audience->count);
+	size_t count = audience->count + options.member_count;
+	char(*texts)[NODE_NAME_SIZE] = memory_zeroed(count, sizeof(*texts));
+	const char **names = NEW_ARRAY(const char *, count);
 
-	for (size_t i = 1; i < audience->count; i++)
-		names[i - 1] = audience->fixture->hosts[i].name;
+	for (size_t i = 1; i < count; i++) {
+		snprintf(texts[i], sizeof(*texts), "n%zu", i + 1);
+		names[i - 1] = texts[i];
+	}
 	options.members = names;
-	options.member_count = audience->count - 1;
+	options.member_count = count - 1;
 	options.description = "a show";
 	options.description_length = sizeof("a show");
 	options.source = store_new(&audience->attendees[0], NULL);
 	options.length = audience->length;
 	options.done = on_done;
 	options.context = show;
-	show->outcomes = NEW_ARRAY(enum cast_outcome, audience->count);
-	show->answers = memory_zeroed(audience->count, sizeof(*show->answers));
+	show->outcomes = NEW_ARRAY(enum cast_outcome, count);
+	show->answers = memory_zeroed(count, sizeof(*show->answers));
 	show->timers = &audience->fixture->timers;
 	show->started_ns = show->timers->now_ns;
 	show->cast = cast_start(audience->attendees[0].casts, &options);
 	free(names);
+	free(texts);
 	return show;
 }
 

@@ -16,6 +16,7 @@ struct attendee {
 	struct casts *casts; /* NULL once it has been killed */
 	struct timed_executor disk;
 	uint64_t fails_at; /* I/O from this offset on fails */
+	uint64_t sync_ns;  /* that a sink takes to finish */
 	bool refuses;
 	size_t open_stores;
 	uint64_t written; /* by its latest sink */
@@ -49,7 +50,7 @@ struct audience *audience_new(struct fixture_config config, uint64_t length);
 /* Fails the test unless every cast ends on every host, and releases its store. */
 void audience_free(struct audience *audience);
 
-/* Fills in all of the request but its options. */
+/* Fills in all of the request but its options. Its `member_count` adds members that are away. */
 struct show *audience_start(struct audience *audience, struct cast_request options);
 void audience_wait(struct audience *audience, const struct show *show);
 /* Runs until a host has written this share of the content. */

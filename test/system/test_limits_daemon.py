@@ -1,9 +1,12 @@
 """The limits on what connects or attaches to a daemon, whose memory is capped."""
 
+import os
 import resource
 import select
+import signal
 import socket
 import subprocess
+import time
 
 import pytest
 from rig import BUILD, wait_until
@@ -28,6 +31,20 @@ def test_the_metrics_page_serves_64_connections_and_makes_the_next_wait(cluster,
     assert late.recv(12) == b"HTTP/1.1 200"
 
 
+@pytest.mark.slow
+def test_a_command_waits_30_seconds_for_a_silent_daemon(cluster, cleanup):
+    (node,) = cluster.start(1)
+    os.kill(node.pid, signal.SIGSTOP)
+    cleanup.callback(os.kill, node.pid, signal.SIGCONT)
+    early = node.spawn("show", "nodes")
+    time.sleep(3)
+    late = node.spawn("show", "nodes")
+    assert "has not answered for 30" in early.communicate(timeout=40)[1]
+    os.kill(node.pid, signal.SIGCONT)
+    assert node.name in late.communicate(timeout=20)[0]
+    assert (early.returncode, late.returncode) == (1, 0)
+
+
 def allow_open_files(count):
     _, allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
     if allowed < count:
@@ -35,7 +52,7 @@ def allow_open_files(count):
     resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, allowed))
 
 
-QUICK = "memory", "registrations", "private_data", "members"
+QUICK = "memory", "handles", "operations", "registrations", "private_data", "members"
 SLOW = "programs", "waiting_requests", "message"
 
 

@@ -64,6 +64,33 @@ static void limit_of_memory(void **state UNUSED)
 	assert_says(weft_error(), "64");
 }
 
+static void limit_of_handles(void **state UNUSED)
+{
+	struct weft *weft = attach(0);
+
+	assert_non_null(weft_listen(weft, PORT + 1, NULL));
+	for (size_t i = 2; i < 4096; i++)
+		assert_non_null(dial_self(weft, NULL, 0));
+	assert_null(dial_self(weft, NULL, 0));
+	assert_int_equal(errno, EMFILE);
+	assert_says(weft_error(), "4096");
+	weft_detach(weft);
+}
+
+/* The listener and the two ends have one each. */
+static void limit_of_operations(void **state UNUSED)
+{
+	struct weft *weft = attach(0);
+	struct weft_stream *ends[2];
+
+	join_ends(weft, ends);
+	for (size_t i = 3; i < 262144; i++)
+		assert_int_equal(weft_receive(ends[1], NULL, 0, NULL), 0);
+	assert_int_equal(weft_receive(ends[1], NULL, 0, NULL), -EAGAIN);
+	assert_says(weft_error(), "262144");
+	weft_detach(weft);
+}
+
 static void limit_of_registrations(void **state UNUSED)
 {
 	struct weft *weft = attach(0);
@@ -167,6 +194,8 @@ int test_limits(void)
 	const struct CMUnitTest limits[] = {
 		cmocka_unit_test(limit_of_programs),
 		cmocka_unit_test(limit_of_memory),
+		cmocka_unit_test(limit_of_handles),
+		cmocka_unit_test(limit_of_operations),
 		cmocka_unit_test(limit_of_registrations),
 		cmocka_unit_test(limit_of_private_data),
 		cmocka_unit_test(limit_of_waiting_requests),

@@ -82,6 +82,19 @@ static void only_changed_pieces_move(void **state)
 	shell("same f inbox/f");
 }
 
+/* Each file has 32,768 pieces, all holes but one. */
+static void past_two_million_pieces_a_changed_file_moves_whole(void **state)
+{
+	struct courier *courier = *state;
+
+	skip_unless_slow();
+	shell("mkdir d inbox/d; truncate -s 2G {,inbox/}d/{1..65}\n"
+	      "for f in d/*; do spoil $f 0 9; done");
+	courier->dry_run = true;
+	SEND(PATHS("d"));
+	assert_int_equal(courier->sent, 64 * PIECE + (UINT64_C(2) << 30));
+}
+
 static void a_large_file_is_compared_without_reading_what_is_known(void **state)
 {
 	struct courier *courier = *state;
@@ -296,6 +309,7 @@ int main(void)
 		COURIER_TEST(a_change_that_keeps_size_and_time_is_seen_at_either_end),
 		COURIER_TEST(equal_content_keeps_its_file_and_gets_its_time_and_mode),
 		COURIER_TEST(only_changed_pieces_move),
+		COURIER_TEST(past_two_million_pieces_a_changed_file_moves_whole),
 		COURIER_TEST(a_large_file_is_compared_without_reading_what_is_known),
 		COURIER_TEST(a_dry_run_counts_and_touches_nothing),
 		COURIER_TEST(an_interrupted_delivery_resumes_though_the_list_has_changed),
