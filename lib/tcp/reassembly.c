@@ -52,13 +52,21 @@ static bool grow(struct reassembly *reassembly, size_t span)
 	return true;
 }
 
+/* Bytes at the floor make no gap, and neither do those that touch what is held. */
+static bool makes_gap(const struct range_set *held, uint64_t floor, uint64_t start, uint64_t end)
+{
+	size_t next = range_set_find(held, start - 1);
+
+	return start > floor && (next == held->count || held->ranges[next].start > end);
+}
+
 bool reassembly_store(struct reassembly *reassembly, uint64_t floor, uint64_t offset,
 		      const uint8_t *data, size_t length)
 {
 	struct range_set *held = &reassembly->held;
 	size_t span = offset + length - floor;
 
-	if (held->count >= RANGES_MAX && offset > held->ranges[0].end)
+	if (held->count >= RANGES_MAX && makes_gap(held, floor, offset, offset + length))
 		return false;
 	if (span > reassembly->capacity && !grow(reassembly, span))
 		return false;
