@@ -240,9 +240,13 @@ static bool admit(struct hellos *hellos, const struct hello *hello, bool is_new)
 	}
 
 	bool fits = holder != NULL ? holder->link_count < NEIGHBOUR_LINKS_MAX
-				   : neighbours_count(table) < NODES_MAX;
+				   : neighbours_count(table) + 1 < NODES_MAX;
 
-	hellos->counters[HELLO_DROP_TABLE_FULL] += !fits;
+	if (!fits && hellos->counters[HELLO_DROP_TABLE_FULL]++ == 0)
+		log_event(hellos->loop->log, LOG_LEVEL_WARNING,
+			  "a link to %s is left out: a cluster has at most %d nodes, and two nodes "
+			  "%d links (hello.drop_table_full counts them all)",
+			  hello->name, NODES_MAX, NEIGHBOUR_LINKS_MAX);
 	return fits;
 }
 
