@@ -73,11 +73,11 @@ static void ignore(void *context UNUSED)
 {
 }
 
-/* To either neighbour in turn, as each route takes one of an association's streams. */
+/* Either way round in turn, as each route takes one of an association's streams. */
 static size_t open_routes(size_t count)
 {
-	static const char *const neighbours[] = {"n2", "n4"};
-	struct lab_config config = typed_lab_config("ring:4");
+	static const char *const members[] = {"n3", "n4"};
+	struct lab_config config = typed_lab_config("ring:5");
 	struct kept_log log;
 
 	kept_log_open(&log, &config);
@@ -88,9 +88,8 @@ static size_t open_routes(size_t count)
 	size_t up = 0;
 
 	for (size_t i = 0; i < count; i++)
-		lanes[i] = route_lanes_open(
-			routes,
-			&(struct route_lanes_request){{&neighbours[i % 2], 1}, 1, ignore, NULL});
+		lanes[i] = route_lanes_open(routes, &(struct route_lanes_request){
+							    {&members[i % 2], 1}, 1, ignore, NULL});
 	lab_run(typed->lab, SECOND_NS);
 	for (size_t i = 0; i < count; i++) {
 		up += route_lane_is_up(lanes[i], 0);
