@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "base/deadline.h"
 #include "fabric/cause.h"
 
 /* Each format begins with all of the one before. */
@@ -113,7 +114,7 @@ static ssize_t await_entries(struct fid_cq *fid, void *entries, size_t count,
 			     UNUSED const void *condition, int timeout_ms)
 {
 	struct completion_queue *queue = queue_of(&fid->fid);
-	uint64_t deadline = waiter_deadline(timeout_ms);
+	uint64_t deadline = deadline_after(timeout_ms);
 	ssize_t result;
 	LOCK(queue->domain->fabric);
 

@@ -38,6 +38,8 @@ static bool cancel_in(struct direction *direction, const void *context)
 
 static ssize_t cancel(struct fid *fid, void *context)
 {
+	if (fid->fclass != FI_CLASS_EP)
+		return -FI_ENOSYS;
 	struct endpoint *endpoint = endpoint_of(fid);
 	LOCK(endpoint->fabric);
 
@@ -48,7 +50,7 @@ static ssize_t cancel(struct fid *fid, void *context)
 	return 0;
 }
 
-int endpoint_get_option(UNUSED struct fid *fid, int level, int name, void *value, size_t *length)
+static int get_option(UNUSED struct fid *fid, int level, int name, void *value, size_t *length)
 {
 	size_t room = *length;
 
@@ -61,8 +63,8 @@ int endpoint_get_option(UNUSED struct fid *fid, int level, int name, void *value
 	return 0;
 }
 
-int endpoint_set_option(UNUSED struct fid *fid, UNUSED int level, UNUSED int name,
-			UNUSED const void *value, UNUSED size_t length)
+static int set_option(UNUSED struct fid *fid, UNUSED int level, UNUSED int name,
+		      UNUSED const void *value, UNUSED size_t length)
 {
 	return -FI_ENOPROTOOPT;
 }
@@ -177,11 +179,11 @@ static struct fi_ops object_ops = {
 	.ops_open = ABSENT,
 };
 
-static struct fi_ops_ep endpoint_ops = {
+struct fi_ops_ep endpoint_ops = {
 	.size = sizeof(endpoint_ops),
 	.cancel = cancel,
-	.getopt = endpoint_get_option,
-	.setopt = endpoint_set_option,
+	.getopt = get_option,
+	.setopt = set_option,
 	.tx_ctx = ABSENT,
 	.rx_ctx = ABSENT,
 	.rx_size_left = ABSENT,

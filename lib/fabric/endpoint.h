@@ -73,9 +73,7 @@ struct endpoint {
 int endpoint_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **result,
 		  void *context);
 int endpoint_enable(struct endpoint *endpoint);
-/* These two serve passive endpoints as well, and need no lock. */
-int endpoint_get_option(struct fid *fid, int level, int name, void *value, size_t *length);
-int endpoint_set_option(struct fid *fid, int level, int name, const void *value, size_t length);
+extern struct fi_ops_ep endpoint_ops; /* of passive endpoints as well */
 
 static inline struct endpoint *endpoint_of(struct fid *fid)
 {

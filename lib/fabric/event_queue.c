@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/deadline.h"
 #include "fabric/cause.h"
 #include "fabric/listener.h"
 
@@ -131,7 +132,7 @@ static ssize_t await_event(struct fid_eq *fid, uint32_t *kind, void *buffer, siz
 			   int timeout_ms, uint64_t flags)
 {
 	struct event_queue *queue = queue_of(&fid->fid);
-	uint64_t deadline = waiter_deadline(timeout_ms);
+	uint64_t deadline = deadline_after(timeout_ms);
 	ssize_t result;
 	LOCK(queue->waiter.fabric);
 

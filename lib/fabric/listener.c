@@ -185,17 +185,6 @@ static struct fi_ops object_ops = {
 	.ops_open = ABSENT,
 };
 
-static struct fi_ops_ep option_ops = {
-	.size = sizeof(option_ops),
-	.cancel = ABSENT,
-	.getopt = endpoint_get_option,
-	.setopt = endpoint_set_option,
-	.tx_ctx = ABSENT,
-	.rx_ctx = ABSENT,
-	.rx_size_left = ABSENT,
-	.tx_size_left = ABSENT,
-};
-
 static struct fi_ops_cm listener_ops = {
 	.size = sizeof(listener_ops),
 	.setname = set_name,
@@ -214,7 +203,7 @@ int listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep *
 	struct fabric *fabric = CONTAINER_OF(fid, struct fabric, fid);
 	LOCK(fabric);
 	struct listener listener = {
-		.fid = {{FI_CLASS_PEP, context, &object_ops}, &option_ops, &listener_ops},
+		.fid = {{FI_CLASS_PEP, context, &object_ops}, &endpoint_ops, &listener_ops},
 		.fabric = fabric,
 		.forbids_segments = fabric->layered,
 		.address = address_of(weft_node_name(fabric->weft), 0),

@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/time.h"
+#include "base/deadline.h"
 
 static bool watch(const struct waiter *waiter, int descriptor)
 {
@@ -106,23 +106,16 @@ void waiters_rouse(struct fabric *fabric)
 	}
 }
 
-uint64_t waiter_deadline(int timeout_ms)
-{
-	return timeout_ms < 0 ? TIME_NEVER : clock_now_ns() + timeout_ms * MILLISECOND_NS;
-}
-
 bool waiter_sleep(struct waiter *waiter, uint64_t deadline)
 {
 	struct pollfd watched = {.fd = waiter->descriptor, .events = POLLIN};
-	uint64_t now = clock_now_ns();
 
-	if (now >= deadline)
+	if (clock_now_ns() >= deadline)
 		return false;
 	if (waiter_arm(waiter, false) != 0)
 		return true;
-	int timeout_ms = deadline == TIME_NEVER ? -1 : (int)howmany(deadline - now, MILLISECOND_NS);
 	pthread_mutex_unlock(&waiter->fabric->lock);
-	int result = poll(&watched, 1, timeout_ms);
+	int result = poll(&watched, 1, milliseconds_until(deadline));
 	pthread_mutex_lock(&waiter->fabric->lock);
 	return result >= 0;
 }

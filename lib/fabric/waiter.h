@@ -28,8 +28,6 @@ void waiter_wake(struct waiter *waiter);
 /* After progress, which has used up the wake-up that the node owed those who sleep. */
 void waiters_rouse(struct fabric *fabric);
 
-/* When a wait that starts now ends. A negative timeout is none. */
-uint64_t waiter_deadline(int timeout_ms);
 /*
  * For an empty queue. Gives up the lock until there may be something. Returns false at the deadline
  * and after a signal.

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "base/time.h"
+#include "base/deadline.h"
 #include "library/internal.h"
 
 /* How long a program that only polls may go without learning that its node has stopped. */
@@ -64,18 +64,11 @@ static int take_bells(struct weft *weft, int flags)
 	return 0;
 }
 
-static int milliseconds_until(uint64_t end_ns)
-{
-	uint64_t now_ns = clock_now_ns();
-
-	return (int)howmany(end_ns - MIN(end_ns, now_ns), MILLISECOND_NS);
-}
-
 /* Returns 0 after a bell or the node's end, -ETIMEDOUT or -EINTR. */
 static int sleep_on_socket(struct weft *weft, uint64_t end_ns)
 {
 	struct pollfd watched = {.fd = weft->socket.fd, .events = POLLIN};
-	int ready = poll(&watched, 1, end_ns == TIME_NEVER ? -1 : milliseconds_until(end_ns));
+	int ready = poll(&watched, 1, milliseconds_until(end_ns));
 
 	if (ready <= 0)
 		return ready == 0 ? -ETIMEDOUT : -EINTR;
@@ -184,8 +177,7 @@ int weft_poll(struct weft *weft, struct weft_completion *completions, size_t cap
 int weft_wait(struct weft *weft, struct weft_completion *completions, size_t capacity,
 	      int timeout_ms)
 {
-	uint64_t end_ns =
-		timeout_ms < 0 ? TIME_NEVER : clock_now_ns() + timeout_ms * MILLISECOND_NS;
+	uint64_t end_ns = deadline_after(timeout_ms);
 	int status = 0;
 	int count;
 
