@@ -82,17 +82,19 @@ static void only_changed_pieces_move(void **state)
 	shell("same f inbox/f");
 }
 
-/* Each file has 32,768 pieces, all holes but one. */
+/* Each file has 32,768 pieces, of which one is unchanged, one is new, and the rest are holes. */
 static void past_two_million_pieces_a_changed_file_moves_whole(void **state)
 {
 	struct courier *courier = *state;
 
 	skip_unless_slow();
-	shell("mkdir d inbox/d; truncate -s 2G {,inbox/}d/{1..65}\n"
-	      "for f in d/*; do spoil $f 0 9; done");
+	shell("mkdir d inbox/d; fill piece %" PRIu64 "\n"
+	      "for f in {,inbox/}d/{1..65}; do cp piece $f; truncate -s 2G $f; done\n"
+	      "for f in d/*; do spoil $f 1000000 9; done",
+	      PIECE);
 	courier->dry_run = true;
 	SEND(PATHS("d"));
-	assert_int_equal(courier->sent, 64 * PIECE + (UINT64_C(2) << 30));
+	assert_int_equal(courier->sent, 64 * PIECE + 2 * PIECE);
 }
 
 static void a_large_file_is_compared_without_reading_what_is_known(void **state)
