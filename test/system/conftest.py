@@ -19,7 +19,7 @@ from contextlib import ExitStack
 import pytest
 from rig import Cluster, Testnet
 
-pytest.register_assert_rewrite("rig.limits")
+pytest.register_assert_rewrite("limits")
 
 
 def pytest_configure():

@@ -9,8 +9,8 @@ import subprocess
 import time
 
 import pytest
+from limits import LEEWAY, MIB, SCALE, capped, cost_of
 from rig import BUILD, wait_until
-from rig.limits import LEEWAY, MIB, SCALE, capped, cost_of
 from test_tunnel import LOOPBACK, Tunnel, free_tcp_port
 
 

@@ -3,8 +3,8 @@
 import math
 
 import pytest
+from limits import MIB, Limits, Site, padded
 from rig.cluster import WEFT
-from rig.limits import MIB, Limits, Site, padded
 
 limit = Limits()
 

@@ -3,8 +3,8 @@
 import os
 
 import pytest
+from limits import MIB, Limits, Site, cost_of, padded
 from rig.cluster import WEFT, WEFTD
-from rig.limits import MIB, Limits, Site, cost_of, padded
 
 limit = Limits()
 

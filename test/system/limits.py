@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
-
-from .cluster import WEFT, WEFTD
+from rig.cluster import WEFT, WEFTD
 
 MIB = 1 << 20
 SCALE = 8  # a limit is compared with this fraction of itself
