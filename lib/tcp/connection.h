@@ -81,6 +81,8 @@ struct recovery {
 	uint64_t reorder_due_ns;
 	uint64_t peer_ack_delay_ns;
 	uint64_t probed_end; /* of the last tail-loss probe */
+	uint64_t timed_out_ns;
+	uint64_t timed_out_at; /* what had been acknowledged by then */
 	unsigned int backoff;
 	unsigned int duplicate_acks;
 	unsigned int answered_timeouts;

@@ -65,7 +65,7 @@ void recovery_update(struct tcp_connection *connection)
 	recovery->reorder_due_ns = scoreboard_detect_loss(board, now_ns, recovery->reorder_ns);
 	if (tally->delivered > 0) {
 		recovery->armed_ns = now_ns;
-		recovery->backoff = recovery->answered_timeouts = 0;
+		recovery->backoff = 0;
 	}
 	/* Or probes would fill a gap a segment at a time, each putting off the timeout. */
 	if (tally->delivered > tally->doubtful)
@@ -135,14 +135,23 @@ void recovery_on_too_big(struct tcp_connection *connection, uint32_t sequence, u
 		shrink_segments(connection, mss);
 }
 
-/* A peer that answers probes and gets no data is behind a path that drops large packets. */
+/*
+ * A peer that answers probes and never gets the first segment is behind a path that drops large
+ * packets. SACKs prove nothing, as each timeout sends the small ones again.
+ */
 static void check_for_black_hole(struct tcp_connection *connection)
 {
 	struct recovery *recovery = &connection->recovery;
 	size_t mss = connection->sender.mss;
+	bool answered = connection->heard_ns > recovery->timed_out_ns;
+	bool moved = recovery->timed_out_at != connection->sender.board.acknowledged;
 
 	output_probe(connection);
-	if (connection->heard_ns <= recovery->armed_ns || mss <= MSS_MIN ||
+	recovery->timed_out_ns = connection_now_ns(connection);
+	recovery->timed_out_at = connection->sender.board.acknowledged;
+	if (moved)
+		recovery->answered_timeouts = 0;
+	if (moved || !answered || mss <= MSS_MIN ||
 	    connection->sender.board.sent > connection->sender.window_end ||
 	    ++recovery->answered_timeouts < BLACK_HOLE_TIMEOUTS)
 		return;
