@@ -7,6 +7,8 @@
 #include "store/file.h"
 #include "store/parcel.h"
 
+#define RECEIVE_STEP ((size_t)1 << 20) /* about what the socket holds */
+
 struct envelope {
 	uint16_t version;
 	uint16_t kind;
@@ -58,14 +60,21 @@ bool letter_send(int socket, enum letter_kind kind, const void *body, size_t len
 	return true;
 }
 
-static bool receive_all(int socket, uint8_t *data, size_t length)
+/* Memory follows the bytes that come, and not the length that the other end claims. */
+static bool receive_body(int socket, struct writer *body, size_t length)
 {
-	for (size_t done = 0; done < length;) {
-		ssize_t got = TEMP_FAILURE_RETRY(recv(socket, data + done, length - done, 0));
+	body->length = 0;
+	RESERVE(body->data, body->capacity, 1);
+	while (body->length < length) {
+		size_t step = MIN(length - body->length, RECEIVE_STEP);
+
+		RESERVE(body->data, body->capacity, body->length + step);
+
+		ssize_t got = TEMP_FAILURE_RETRY(recv(socket, body->data + body->length, step, 0));
 
 		if (got <= 0)
 			return false;
-		done += (size_t)got;
+		body->length += (size_t)got;
 	}
 	return true;
 }
@@ -92,9 +101,7 @@ bool letter_receive(int socket, struct letter *letter)
 	    envelope.length > HEAD_SIZE_MAX)
 		return false;
 	letter->kind = envelope.kind;
-	letter->body.length = envelope.length;
-	RESERVE(letter->body.data, letter->body.capacity, (size_t)envelope.length + 1);
-	return receive_all(socket, letter->body.data, envelope.length);
+	return receive_body(socket, &letter->body, envelope.length);
 }
 
 void letter_close_fds(struct letter *letter)
