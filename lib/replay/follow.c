@@ -5,10 +5,10 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "replay/packet.h"
-#include "tcp/reassembly.h"
+#include "replay/waiting.h"
 
 /* For bytes that wait behind a gap, in all connections together. */
-#define REASSEMBLY_BUDGET ((size_t)1 << 30)
+#define WAITING_BUDGET ((size_t)1 << 30)
 
 struct direction {
 	bool known;
@@ -17,7 +17,7 @@ struct direction {
 	uint64_t seen;	    /* the furthest offset that a segment has reached */
 	uint64_t gap_frame; /* the first to go beyond `heard`, while `seen` does */
 	bool has_fin;
-	struct reassembly reassembly;
+	struct waiting waiting;
 };
 
 struct connection {
@@ -62,7 +62,7 @@ static bool retire(struct follower *follower, struct connection *connection, boo
 		if (check && whole && direction->seen > direction->heard &&
 		    conversation_is_mpa(&connection->conversation))
 			whole = report_gap(follower, connection, direction);
-		reassembly_release(&direction->reassembly);
+		waiting_release(&direction->waiting);
 	}
 	conversation_release(&connection->conversation);
 	HASH_DEL(follower->connections, connection);
@@ -102,7 +102,7 @@ static struct connection *find_connection(struct follower *follower,
 	memcpy(connection->ends, ends, sizeof(ends));
 	connection->number = follower->connection_count++;
 	for (int i = 0; i < 2; i++)
-		connection->directions[i].reassembly.budget = &follower->budget;
+		connection->directions[i].waiting.budget = &follower->budget;
 	HASH_ADD(hh, follower->connections, ends, sizeof(ends), connection);
 	return connection;
 }
@@ -119,7 +119,7 @@ static bool hear(struct follower *follower, struct connection *connection, unsig
 				       follower->error))
 			return false;
 		direction->heard += bytes.left;
-		bytes.left = reassembly_take(&direction->reassembly, direction->heard, &bytes.data);
+		bytes = waiting_take(&direction->waiting, direction->heard);
 	}
 	return !direction->has_fin || direction->heard < direction->seen ||
 	       conversation_finish(&connection->conversation, side, follower->error);
@@ -151,8 +151,7 @@ static bool take_segment(struct follower *follower, struct connection *connectio
 		       blame(follower, connection, follower->watcher->frame);
 	}
 	return bytes.left == 0 ||
-	       reassembly_store(&direction->reassembly, direction->heard, direction->heard + ahead,
-				bytes.data, bytes.left) ||
+	       waiting_add(&direction->waiting, direction->heard + ahead, bytes) ||
 	       !conversation_is_mpa(&connection->conversation) ||
 	       report_gap(follower, connection, direction);
 }
@@ -179,8 +178,7 @@ static bool take_frame(struct follower *follower, const struct capture_frame *fr
 bool follow_capture(const char *path, struct fpdu_watcher *watcher, uint64_t *mpa_connections,
 		    struct error *error)
 {
-	struct follower follower = {
-		.watcher = watcher, .budget = REASSEMBLY_BUDGET, .error = error};
+	struct follower follower = {.watcher = watcher, .budget = WAITING_BUDGET, .error = error};
 	struct capture *capture = capture_open(path, error);
 	enum capture_result result = CAPTURE_FRAME;
 	struct capture_frame frame;

@@ -5,4 +5,5 @@ engine_sources += files(
   'listing.c',
   'node.c',
   'packet.c',
+  'waiting.c',
 )

@@ -11,6 +11,7 @@ import subprocess
 import pytest
 from rig import ROOT, SHARED
 from rig.cluster import WEFT
+from rig.limits import MIB, cost_of
 
 CASES = ROOT / "test/replay"
 OTHERS = sorted((SHARED / "data/iwarp").glob("*.pcap"))
@@ -129,6 +130,18 @@ def test_a_broken_capture_gets_its_frame_and_the_cause(tmp_path):
         capture = write_capture(tmp_path / "damaged.pcap", damaged)
         assert f"frame {index + 1}: connection 0: {cause}" in replay(capture, status=1).stderr
         assert cause in json.loads(replay(capture, "--json", status=1).stdout)["error"]
+
+
+def test_a_segment_far_ahead_costs_only_its_own_bytes(tmp_path):
+    frames = recorded_frames("rping")
+    full = next(index for index, frame in enumerate(frames) if len(frame) - payload_start(frame) > 1400)
+    ahead = bytearray(frames[full])
+    (sequence,) = struct.unpack_from("!I", ahead, TCP_START + 4)
+    struct.pack_into("!I", ahead, TCP_START + 4, (sequence + 900 * MIB) % 2**32)
+    capture = write_capture(tmp_path / "ahead.pcap", [*frames[:full], bytes(ahead)])
+    cost = cost_of([WEFT, "replay", capture], tmp_path, 128 * MIB)
+    assert cost.status == 1
+    assert f"frame {full + 1}: connection 0: the capture lacks bytes" in cost.said
 
 
 def test_a_reader_that_has_gone_ends_the_listing_quietly(tmp_path):
