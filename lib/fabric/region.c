@@ -1,6 +1,5 @@
 /* Memory registration, which pins nothing: it is the table that peers' accesses are held to. */
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "fabric/domain.h"
 
 #define REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
