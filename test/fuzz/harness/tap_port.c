@@ -28,15 +28,18 @@ static unsigned int tapped_kinds;
 static const struct port_driver *wire_driver;
 static struct port_driver fencing_driver;
 
-/* Lets ASan see a read past the end of a frame, which is far from the end of its mbuf. */
+void frame_fence(struct rte_mbuf *frame)
+{
+	for (struct rte_mbuf *part = frame; part != NULL; part = part->next)
+		ASAN_POISON_MEMORY_REGION(rte_pktmbuf_mtod_offset(part, void *, part->data_len),
+					  rte_pktmbuf_tailroom(part));
+}
+
 static unsigned int receive_fenced(struct port *port, struct rte_mbuf **frames, unsigned int count)
 {
 	count = wire_driver->receive(port, frames, count);
 	for (unsigned int i = 0; i < count; i++)
-		for (struct rte_mbuf *part = frames[i]; part != NULL; part = part->next)
-			ASAN_POISON_MEMORY_REGION(
-				rte_pktmbuf_mtod_offset(part, void *, part->data_len),
-				rte_pktmbuf_tailroom(part));
+		frame_fence(frames[i]);
 	return count;
 }
 
@@ -81,6 +84,16 @@ static void mend_lengths(struct rte_ipv4_hdr *ip, size_t room)
 		((struct rte_udp_hdr *)(ip + 1))->dgram_len = rte_cpu_to_be_16(room - header);
 }
 
+void frame_mend(struct writer *frame, bool lengths_too)
+{
+	struct rte_ipv4_hdr *ip = ip_of(frame->data, frame->length);
+
+	if (ip != NULL && lengths_too && rte_ipv4_hdr_len(ip) == sizeof(*ip))
+		mend_lengths(ip, frame->length - IP_START);
+	if (ip != NULL)
+		mend_checksums(ip, frame->length - IP_START);
+}
+
 static void inject(void *context, const uint8_t *data, size_t length)
 {
 	const struct passage *passage = context;
@@ -88,14 +101,8 @@ static void inject(void *context, const uint8_t *data, size_t length)
 
 	write_bytes(&frame, passage->frame, passage->start);
 	write_bytes(&frame, data, length);
-
-	struct rte_ipv4_hdr *ip = ip_of(frame.data, frame.length);
-
 	/* In a whole frame, an edit that keeps the length may be aimed at those very fields. */
-	if (ip != NULL && frame.length != passage->length && rte_ipv4_hdr_len(ip) == sizeof(*ip))
-		mend_lengths(ip, frame.length - IP_START);
-	if (ip != NULL)
-		mend_checksums(ip, frame.length - IP_START);
+	frame_mend(&frame, frame.length != passage->length);
 	wire_inject(passage->port, frame.data, frame.length);
 	free(frame.data);
 }

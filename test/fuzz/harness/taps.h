@@ -20,6 +20,11 @@ void tap_port(struct port *port, enum frame_part part, unsigned int kinds);
 void tap_inject_ip(struct port *port, rte_be32_t source, uint8_t protocol, rte_be32_t destination,
 		   struct reader payload);
 
+/* Makes the checksums of an IPv4 frame agree with its bytes. */
+void frame_mend(struct writer *frame, bool lengths_too);
+/* Lets ASan see a read past the end of a frame, which is far from the end of its mbuf. */
+void frame_fence(struct rte_mbuf *frame);
+
 /* What is written to any TCP connection. */
 void tap_tcp_writes(void);
 /* What any MPA connection receives. */

@@ -2,9 +2,9 @@
  * The bytes of an MPA connection, with start-up, markers and CRCs, that carries an rping; or
  * a capture of its frames, as `weft replay` lists it.
  */
-#include <pcap/pcap.h>
 #include <stdlib.h>
 
+#include "fuzz/harness/captures.h"
 #include "fuzz/harness/meddler.h"
 #include "fuzz/harness/mishap.h"
 #include "fuzz/harness/taps.h"
@@ -45,31 +45,16 @@ static void on_done(void *context, const struct rping_result *result)
 	*done = true;
 }
 
-/* The format of pcap-savefile(5), in this machine's byte order. */
-static void capture_copy(void *file, const uint8_t *frame, size_t length)
-{
-	const uint32_t header[] = {0, 0, length, length};
-
-	write_bytes(file, header, sizeof(header));
-	write_bytes(file, frame, length);
-}
-
 static bool capture(void *file, const uint8_t *frame, size_t length)
 {
-	if (!meddle(NULL, reader_of(frame, length), capture_copy, file))
-		capture_copy(file, frame, length);
+	if (!meddle(NULL, reader_of(frame, length), capture_write_frame, file))
+		capture_write_frame(file, frame, length);
 	return true;
 }
 
 static void start_capture(struct fixture *fixture, struct writer *file)
 {
-	const struct pcap_file_header header = {.magic = 0xa1b2c3d4,
-						.version_major = PCAP_VERSION_MAJOR,
-						.version_minor = PCAP_VERSION_MINOR,
-						.snaplen = UINT16_MAX,
-						.linktype = DLT_EN10MB};
-
-	write_bytes(file, &header, sizeof(header));
+	capture_write_header(file);
 	for (size_t i = 0; i < 2; i++)
 		wire_tap(fixture->hosts[i].ports[0], WIRE_RECEIVED, capture, file);
 	meddler_start(CAPTURE_SPAN, mishap_befall, fixture);
