@@ -175,6 +175,9 @@ static void probe_tail(struct tcp_connection *connection)
 	struct scoreboard *board = &connection->sender.board;
 	struct flight *last = TAILQ_LAST(&board->flights, flights);
 
+	/* No SACK shows a FIN, so the answer to one would say nothing of the data before it. */
+	if (last->chunk->mbuf == NULL && last != TAILQ_FIRST(&board->flights))
+		last = TAILQ_PREV(last, flights, link);
 	connection->tcp->counters[TCP_PROBES]++;
 	connection->recovery.probed_end = last->end;
 	connection->recovery.peer_ack_delay_ns /= 2;

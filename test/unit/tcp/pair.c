@@ -176,17 +176,21 @@ static bool drop_one(void *context, const uint8_t *frame UNUSED, size_t length)
 
 static void a_lost_last_segment_is_repaired_within_a_millisecond(void **state UNUSED)
 {
-	struct pair pair;
-	bool armed = true;
+	for (int fin_follows = 0; fin_follows < 2; fin_follows++) {
+		struct pair pair;
+		bool armed = true;
 
-	pair_open(&pair, &(struct fixture_config){.hosted = true});
-	pair_idle(&pair);
-	wire_tap(port_of(&pair, 1), WIRE_RECEIVED, drop_one, &armed);
-	pair.client.to_write = 200;
-	tcp_user_write(&pair.client);
-	assert_true(FIXTURE_RUN_UNTIL(pair.fixture, pair.server.received == 200, MILLISECOND_NS));
-	assert_int_equal(counter(&pair, 0, "tcp.probes"), 1);
-	pair_free(&pair);
+		pair_open(&pair, &(struct fixture_config){.hosted = true});
+		pair_idle(&pair);
+		wire_tap(port_of(&pair, 1), WIRE_RECEIVED, drop_one, &armed);
+		pair.client.to_write = 200;
+		pair.client.keeps_open = !fin_follows;
+		tcp_user_write(&pair.client);
+		assert_true(FIXTURE_RUN_UNTIL(pair.fixture, pair.server.received == 200,
+					      MILLISECOND_NS));
+		assert_int_equal(counter(&pair, 0, "tcp.probes"), 1);
+		pair_free(&pair);
+	}
 }
 
 static void replies_carry_the_acknowledgements(void **state UNUSED)
