@@ -170,6 +170,21 @@ static void offer_room(struct tcp_connection *connection)
 		congestion_on_app_limited(sender->congestion, sender->board.in_flight);
 }
 
+/* An acknowledgement first lets the layers above have their turn, as it may ride on an answer. */
+static void acknowledge(struct tcp_connection *connection)
+{
+	struct receiver *receiver = &connection->receiver;
+	bool is_due = receiver->ack_due_ns <= connection_now_ns(connection);
+
+	receiver->ack_has_yielded = is_due && !receiver->ack_has_yielded;
+	if (receiver->ack_has_yielded)
+		timer_set_now(&connection->work_timer);
+	else if (is_due)
+		receiver_send_ack(connection);
+	else if (receiver->ack_due_ns != TIME_NEVER)
+		timer_set_by(&connection->work_timer, receiver->ack_due_ns);
+}
+
 /* All that a pass's segments and calls have made due is done here, once. */
 void connection_work(void *context)
 {
@@ -185,16 +200,16 @@ void connection_work(void *context)
 	recovery_update(connection);
 	sender_run(connection);
 	recovery_arm(connection);
-	if (receiver->ack_due_ns <= connection_now_ns(connection))
-		receiver_send_ack(connection);
-	else if (receiver->ack_due_ns != TIME_NEVER)
-		timer_set_by(&connection->work_timer, receiver->ack_due_ns);
-	if (connection->state != TCP_OPEN)
-		return;
-	if (both_ended(connection) && receiver->delivered == receiver->next)
-		enter_time_wait(connection);
-	else
+
+	bool is_over = both_ended(connection) && receiver->delivered == receiver->next;
+
+	if (connection->state == TCP_OPEN && !is_over)
 		offer_room(connection);
+	if (connection->state == TCP_CLOSED)
+		return;
+	acknowledge(connection);
+	if (connection->state == TCP_OPEN && is_over && !receiver->ack_has_yielded)
+		enter_time_wait(connection);
 }
 
 /* A peer that answers but keeps its window shut may do so for ever (RFC 9293 section 3.8.6.1). */

@@ -101,6 +101,7 @@ struct receiver {
 	bool paused;
 
 	uint64_t ack_due_ns;
+	bool ack_has_yielded;
 	unsigned int unacknowledged_segments;
 	struct range duplicate; /* for a D-SACK (RFC 2883) */
 	/* A byte of each block to report, newest first. The first `fresh_blocks` have news. */

@@ -95,6 +95,21 @@ static void a_long_path_is_filled_without_flooding_the_port(void **state UNUSED)
 	talk_free(talk);
 }
 
+static void an_answer_of_several_packets_carries_the_acknowledgement(void **state UNUSED)
+{
+	struct talk *talk = talk_on_rails(1, (uint64_t[]){100000});
+	struct talker *near = talk_open(talk, 0, "n2", 0, (struct talker){.size = 4000});
+
+	talk->model = (struct talker){.size = 4000, .echoes = true};
+	while (near->to_send < 100) {
+		near->to_send++;
+		talker_send(near);
+		TALK_AWAIT(talk, near->received == near->to_send, 10 * MILLISECOND_NS);
+	}
+	assert_in_range(talk_counter(talk, 1, "tcp.acks"), 0, 10);
+	talk_free(talk);
+}
+
 static void a_poor_rail_costs_nothing(void **state UNUSED)
 {
 	uint64_t alone = steady_mbit(talk_on_rails(1, (uint64_t[]){1000}));
@@ -319,6 +334,7 @@ int main(void)
 		cmocka_unit_test(one_stream_gets_the_sum_of_the_rails),
 		cmocka_unit_test(a_rail_that_has_carried_only_a_handshake_is_used),
 		cmocka_unit_test(a_long_path_is_filled_without_flooding_the_port),
+		cmocka_unit_test(an_answer_of_several_packets_carries_the_acknowledgement),
 		cmocka_unit_test(a_poor_rail_costs_nothing),
 		cmocka_unit_test(a_rail_that_turns_slow_does_not_stall_the_stream),
 		cmocka_unit_test(a_stream_can_be_held_to_fewer_paths),
