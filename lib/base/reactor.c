@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 void watch_init(struct watch *watch, struct reactor *reactor, int fd,
@@ -42,20 +43,31 @@ void watch_set(struct watch *watch, uint32_t events)
 	}
 }
 
-/* The watch is edge-triggered, so each write is an event and the eventfd needs no reading. */
+/* These two watches are edge-triggered, so their descriptors need no reading. */
 static void woken(void *context UNUSED, uint32_t events UNUSED)
 {
 }
 
+static void rung(void *context, uint32_t events UNUSED)
+{
+	((struct reactor *)context)->alarm_ns = TIME_NEVER;
+}
+
 bool reactor_open(struct reactor *reactor, struct error *error)
 {
-	*reactor = (struct reactor){.fd = epoll_create1(EPOLL_CLOEXEC)};
+	*reactor = (struct reactor){.fd = epoll_create1(EPOLL_CLOEXEC), .alarm_ns = TIME_NEVER};
 	if (reactor->fd < 0)
 		return error_errno(error, "cannot create an epoll instance");
-	if (!mailbox_open(&reactor->mailbox, error)) {
+	watch_init(&reactor->alarm, reactor, timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), rung,
+		   reactor);
+	if (reactor->alarm.fd < 0)
+		error_errno(error, "cannot create a timer");
+	if (reactor->alarm.fd < 0 || !mailbox_open(&reactor->mailbox, error)) {
+		close(reactor->alarm.fd);
 		close(reactor->fd);
 		return false;
 	}
+	watch_set(&reactor->alarm, EPOLLIN | EPOLLET);
 	watch_init(&reactor->wake, reactor, reactor->mailbox.fd, woken, NULL);
 	watch_set(&reactor->wake, EPOLLIN | EPOLLET);
 	reactor_tick(reactor);
@@ -66,6 +78,7 @@ void reactor_close(struct reactor *reactor)
 {
 	mailbox_close(&reactor->mailbox);
 	timers_release(&reactor->timers);
+	close(reactor->alarm.fd);
 	close(reactor->fd);
 }
 
@@ -91,23 +104,33 @@ size_t reactor_run(struct reactor *reactor)
 	return tasks + timers_run(&reactor->timers);
 }
 
-static int wait_until(struct reactor *reactor, uint64_t deadline_ns)
+/*
+ * Setting a timer of the kernel's costs microseconds, as a timeout would at every sleep. Most
+ * deadlines are put off before they come, so an alarm that is too early is left to ring.
+ */
+static void set_alarm(struct reactor *reactor, uint64_t deadline_ns)
 {
-	uint64_t now_ns = deadline_ns == 0 || deadline_ns == TIME_NEVER ? 0 : clock_now_ns();
-	uint64_t wait_ns = deadline_ns - MIN(deadline_ns, now_ns);
-	struct timespec timeout = {.tv_sec = (time_t)(wait_ns / SECOND_NS),
-				   .tv_nsec = (long)(wait_ns % SECOND_NS)};
+	if (deadline_ns >= reactor->alarm_ns)
+		return;
 
-	return epoll_pwait2(reactor->fd, reactor->batch, REACTOR_BATCH,
-			    deadline_ns == TIME_NEVER ? NULL : &timeout, NULL);
+	const struct itimerspec when = {.it_value = {.tv_sec = (time_t)(deadline_ns / SECOND_NS),
+						     .tv_nsec = (long)(deadline_ns % SECOND_NS)}};
+
+	timerfd_settime(reactor->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL);
+	reactor->alarm_ns = deadline_ns;
 }
 
 void reactor_poll(struct reactor *reactor, bool block)
 {
-	block = block && mailbox_begin_sleep(&reactor->mailbox);
-	reactor->batch_size = wait_until(reactor, block ? timers_next_ns(&reactor->timers) : 0);
+	uint64_t deadline_ns = timers_next_ns(&reactor->timers);
+
+	block = block && deadline_ns > clock_now_ns() && mailbox_begin_sleep(&reactor->mailbox);
+	if (block)
+		set_alarm(reactor, deadline_ns);
+	reactor->batch_size =
+		epoll_wait(reactor->fd, reactor->batch, REACTOR_BATCH, block ? -1 : 0);
 	if (reactor->batch_size < 0 && errno != EINTR) {
-		perror("weft: cannot wait for events (epoll_pwait2 needs Linux 5.11)");
+		perror("weft: cannot wait for events");
 		abort();
 	}
 	mailbox_end_sleep(&reactor->mailbox, false);

@@ -10,6 +10,7 @@
 #include "base/mailbox.h"
 
 #define REACTOR_BATCH 64
+#define REACTOR_OWN_WATCHES 2 /* of what reactor_run() looks at anyway */
 
 /* Embed it. Events are epoll's, level-triggered; EPOLLERR and EPOLLHUP come unasked. */
 struct watch {
@@ -24,8 +25,10 @@ struct reactor {
 	struct timers timers;
 	struct mailbox mailbox;
 	struct watch wake;
+	struct watch alarm;
+	uint64_t alarm_ns; /* when it rings */
 	int fd;
-	size_t watch_count; /* those with events, the mailbox's too */
+	size_t watch_count; /* those with events, the reactor's own too */
 	struct epoll_event batch[REACTOR_BATCH];
 	int batch_size;
 };

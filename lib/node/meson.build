@@ -5,6 +5,7 @@ engine_sources += files(
   'folders.c',
   'key_files.c',
   'layers.c',
+  'linger.c',
   'link_events.c',
   'log_writer.c',
   'node.c',

@@ -1,7 +1,6 @@
 #include "node/poller.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 
 #include <rte_cycles.h>
 #include <rte_lcore.h>
@@ -9,8 +8,6 @@
 #include "net/stack.h"
 #include "program/program.h"
 
-/* The kernel's default of 50 us would make pacing coarse. */
-#define TIMER_SLACK_NS (5 * MICROSECOND_NS)
 /* A busy port may keep the other descriptors waiting this long. */
 #define LOOK_INTERVAL_NS (100 * MICROSECOND_NS)
 /* Looking at a device's ring is free and waking from it is slow, so an lcore lingers there. */
@@ -84,9 +81,17 @@ static void doze(struct poller *poller, uint64_t idle_ns)
 	timer_cancel(&poller->nap);
 }
 
+static void rest(struct poller *poller, uint64_t now_ns)
+{
+	if (linger_goes_on(&poller->linger, now_ns))
+		look(poller, false);
+	else
+		doze(poller, now_ns - poller->worked_ns);
+}
+
 static bool has_unready_descriptors(const struct poller *poller)
 {
-	size_t known = 1; /* the mailbox, which is read anyway */
+	size_t known = REACTOR_OWN_WATCHES;
 
 	for (unsigned int i = 0; i < poller->port_count; i++)
 		known += poller->ports[i].ready && poller->ports[i].watch.events != 0;
@@ -126,8 +131,11 @@ static void run_pass(struct poller *poller)
 	bool ran = reactor_run(&poller->reactor) > 0 || submitted;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
 
-	if (received || ran)
-		poller->loop.busy_ns += clock_now_ns() - now_ns;
+	uint64_t ended_ns = received || ran ? clock_now_ns() : now_ns;
+
+	poller->loop.busy_ns += ended_ns - now_ns;
+	if ((received && !only_hellos) || submitted)
+		linger_on_work(&poller->linger, now_ns, ended_ns);
 	if (unlikely(poller->loop.meter.clock != NULL))
 		meter_end_sample(&poller->loop.meter);
 	/* Neither a hello nor a lone timer is a reason to spin, or to take shorter naps. */
@@ -137,7 +145,7 @@ static void run_pass(struct poller *poller)
 	if (!poller->running)
 		return;
 	if (!received && now_ns - poller->worked_ns >= poller->spin_ns)
-		doze(poller, now_ns - poller->worked_ns);
+		rest(poller, ended_ns);
 	else if (now_ns - poller->looked_ns >= LOOK_INTERVAL_NS && has_unready_descriptors(poller))
 		look(poller, false);
 	else
@@ -151,7 +159,6 @@ static void *run(void *context)
 
 	snprintf(name, sizeof(name), "weft-lcore%u", poller->lcore->index);
 	pthread_setname_np(pthread_self(), name);
-	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 	rte_thread_register();
 	reactor_tick(&poller->reactor);
 	while (poller->running)
@@ -205,6 +212,7 @@ bool poller_open(struct poller *poller, struct log *log, struct error *error)
 	poller->loop = reactor_loop(&poller->reactor, log);
 	poller->counters = counters_of(&poller->loop.counters, &lcore_counters);
 	poller->sampler = random_seeded(1);
+	linger_open(&poller->linger);
 	timer_init(&poller->nap, poller->loop.timers, end_nap, NULL);
 	return true;
 }
@@ -261,5 +269,6 @@ void poller_stop(struct poller *poller)
 void poller_close(struct poller *poller)
 {
 	counters_release(&poller->loop.counters);
+	linger_close(&poller->linger);
 	reactor_close(&poller->reactor);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "node/linger.h"
 #include "node/node.h"
 
 struct polled_port {
@@ -27,6 +28,7 @@ struct poller {
 	uint64_t spin_ns; /* how long it goes on polling after its last work */
 	bool blind;	  /* a port has no descriptor to wake it */
 	struct timer nap;
+	struct lingerer linger;
 	struct random sampler;
 	uint64_t passes_to_sample;
 	uint64_t worked_ns;
