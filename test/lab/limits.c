@@ -101,6 +101,52 @@ static void a_stream_has_1024_reads_under_way(void **state UNUSED)
 	check_limit((struct limit){1024, read_at_once, .memory = 128 * MIB});
 }
 
+static void a_stream_outlasts_a_silence_of_nearly_3_seconds(void **state UNUSED)
+{
+	for (uint64_t silence_ms = 2400; silence_ms <= 3300; silence_ms += 900) {
+		struct talk *talk = talk_new((struct fixture_config){.hosts = 3});
+		struct talker *near = talk_open(talk, 0, "n2", 0, (struct talker){.size = 1});
+
+		talk->model.size = 1;
+
+		const struct talker *far = talk_accepted(talk, 1);
+
+		wire_set_state(talk_port(talk, 1, 0), WIRE_SILENT);
+		near->to_send = 1;
+		talker_send(near);
+		fixture_run(talk->fixture, silence_ms * MILLISECOND_NS);
+		wire_set_state(talk_port(talk, 1, 0), WIRE_WHOLE);
+		fixture_run(talk->fixture, SECOND_NS);
+		assert_int_equal(near->cause == NULL, silence_ms < 3000);
+		assert_int_equal(far->received, silence_ms < 3000);
+		talk_free(talk);
+	}
+}
+
+/* The reader stops once it has read enough to have granted its whole window. */
+static void a_stream_has_4_mib_unread_or_16_on_a_long_path(void **state UNUSED)
+{
+	const struct talker model = {.to_send = UINT64_MAX, .size = 64 << 10};
+
+	for (int is_long = 0; is_long < 2; is_long++) {
+		const size_t window = is_long ? 16 * MIB : 4 * MIB;
+		struct talk *talk = talk_new(
+			(struct fixture_config){.link.delay_ns = is_long * MILLISECOND_NS});
+
+		talk->model.size = model.size;
+
+		const struct talker *near = talk_open(talk, 0, "n2", 0, model);
+		const struct talker *far = talk_accepted(talk, 1);
+
+		TALK_AWAIT(talk, far->received_bytes >= 16 * MIB, SECOND_NS);
+		stream_pause(far->stream, true);
+		fixture_run(talk->fixture, SECOND_NS);
+		assert_in_range((near->sent - far->received) * model.size, window / 2,
+				window + model.size);
+		talk_free(talk);
+	}
+}
+
 /* From memory that is never touched, and so costs nothing. */
 static size_t write_bytes_at_once(size_t count)
 {
@@ -321,6 +367,8 @@ int main(void)
 		cmocka_unit_test(an_association_has_65536_streams),
 		cmocka_unit_test(an_association_gives_way_after_2147483647_streams),
 		cmocka_unit_test(a_stream_has_1024_reads_under_way),
+		cmocka_unit_test(a_stream_outlasts_a_silence_of_nearly_3_seconds),
+		cmocka_unit_test(a_stream_has_4_mib_unread_or_16_on_a_long_path),
 		cmocka_unit_test(a_write_has_a_gibibyte),
 		cmocka_unit_test(an_association_has_16_paths),
 		cmocka_unit_test(an_lcore_has_16384_connections),
