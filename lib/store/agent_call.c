@@ -29,10 +29,11 @@ static bool hear(int agent, struct letter *reply, struct error *error)
 {
 	if (!letter_receive(agent, reply))
 		return error_set(error, GONE);
-	if (reply->kind != LETTER_DONE)
-		return error_set(error, "%.*s", (int)reply->body.length,
-				 (const char *)reply->body.data);
-	return true;
+	if (reply->kind == LETTER_DONE)
+		return true;
+	if (reply->body.length == 0 || reply->body.data[0] == '\0')
+		return error_set(error, "the weft command failed, and gave no cause");
+	return error_set(error, "%.*s", (int)reply->body.length, (const char *)reply->body.data);
 }
 
 static bool call(int agent, enum letter_kind kind, const void *body, size_t length,
