@@ -53,6 +53,15 @@ static void give_up(int signal UNUSED)
 	abort();
 }
 
+/* libfabric loads libpsm, which takes these as it starts, and libFuzzer would then leave them. */
+static void reclaim_signals(void)
+{
+	static const int signals[] = {SIGABRT, SIGBUS, SIGILL, SIGINT, SIGSEGV, SIGTERM};
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}
+
 int LLVMFuzzerInitialize(const int *count UNUSED, char ***words)
 {
 	const char *seconds = option(*words, "--time=");
@@ -70,6 +79,7 @@ int LLVMFuzzerInitialize(const int *count UNUSED, char ***words)
 	}
 	if (seconds != NULL)
 		deadline = strtol(seconds, NULL, 10) * CLOCKS_PER_SEC;
+	reclaim_signals();
 	sigaction(SIGPROF, &(struct sigaction){.sa_handler = give_up}, NULL);
 	if (files.folder != NULL)
 		target_sow(chosen, &files.seeds);
