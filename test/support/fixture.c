@@ -241,12 +241,22 @@ void fixture_run(struct fixture *fixture, uint64_t duration_ns)
 		;
 }
 
+/* A link between two rails may come on top, if a frame has strayed to a host's other address. */
+static unsigned int count_straight_links(const struct neighbour *neighbour)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < neighbour->link_count; i++)
+		count += neighbour->links[i].endpoint.port == neighbour->links[i].far_port;
+	return count;
+}
+
 static bool has_all_links(const struct fixture *fixture, const struct neighbours *neighbours)
 {
 	const struct neighbour *neighbour = NULL;
 
 	while ((neighbour = neighbours_next(neighbours, neighbour)) != NULL)
-		if (neighbour->link_count != fixture->config.rails)
+		if (count_straight_links(neighbour) != fixture->config.rails)
 			return false;
 	return true;
 }
