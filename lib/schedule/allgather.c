@@ -326,7 +326,9 @@ void synthesize_allgather(const struct fabric *fabric, uint32_t bound, struct pl
 		.words = howmany(fabric->processors, WORD_BITS),
 	};
 
-	synthesize_carousel(fabric, plan);
+	synthesize_ladder(fabric, plan);
+	if (plan->step_count == 0)
+		synthesize_carousel(fabric, plan);
 	while (plan->step_count != bound && attempt.scout.work < SEARCH_WORK) {
 		attempt.in_turns = !attempt.in_turns;
 		run_attempt(&attempt);

@@ -7,6 +7,7 @@ core_sources += files(
   'fabric.c',
   'glow.c',
   'fan.c',
+  'ladder.c',
   'packing.c',
   'packing_fit.c',
   'packing_squeeze.c',

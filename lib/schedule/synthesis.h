@@ -15,3 +15,5 @@ void synthesize_alltoall(const struct fabric *fabric, uint32_t bound, struct pla
 
 /* An allgather that passes messages round the tour. The plan stays empty if no paths are found. */
 void synthesize_carousel(const struct fabric *fabric, struct plan *plan);
+/* An allgather at the bound on a torus that is two wide. The plan stays empty on other cabling. */
+void synthesize_ladder(const struct fabric *fabric, struct plan *plan);

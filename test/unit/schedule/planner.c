@@ -83,6 +83,10 @@ static void allgather_on_grids_is_within_a_tenth(void **state UNUSED)
 	expect_steps("mesh:2x32", slim(PLAN_ALLGATHER, 2), 32, 0);
 	expect_steps("mesh:2x32", slim(PLAN_ALLGATHER, 3), 32, 3);
 	expect_steps("mesh:3x21", slim(PLAN_ALLGATHER, 2), 31, 3);
+	expect_steps("torus:2x3", slim(PLAN_ALLGATHER, 4), 2, 0);
+	expect_steps("torus:2x8", slim(PLAN_ALLGATHER, 4), 4, 0);
+	expect_steps("torus:9x2", slim(PLAN_ALLGATHER, 4), 5, 0);
+	expect_steps("torus:2x32", slim(PLAN_ALLGATHER, 4), 16, 0);
 	expect_steps("torus:3x7", slim(PLAN_ALLGATHER, 4), 5, 0);
 	expect_steps("torus:8x8", slim(PLAN_ALLGATHER, 4), 16, 1);
 }

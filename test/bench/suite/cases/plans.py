@@ -86,8 +86,8 @@ def write_random_graph(folder: Path, nodes: int, degree: int) -> Path:
     return path
 
 
-def grids(shape: str, narrowest: int) -> list[str]:
-    widths = range(narrowest, math.isqrt(64) + 1)
+def grids(shape: str) -> list[str]:
+    widths = range(2, math.isqrt(64) + 1)
     return [f"{shape}:{w}x{h}" for w in widths for h in range(w, 64 // w + 1)]
 
 
@@ -95,9 +95,8 @@ def graphs(_: Options) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         shapes = itertools.product((8, 12, 16, 24, 32, 48, 64), (2, 3, 4, 6))
         families = {
-            "meshes": grids("mesh", 2),
-            # A torus that is two wide has each short cable twice; doc/plans.md has its results.
-            "tori": grids("torus", 3),
+            "meshes": grids("mesh"),
+            "tori": grids("torus"),
             "random graphs": [str(write_random_graph(Path(folder), *shape)) for shape in shapes],
         }
         for title, topologies in families.items():
