@@ -1,6 +1,7 @@
 #include "collective/atlas.h"
 
 #include "base/memory.h"
+#include "collective/fold.h"
 
 struct sheet {
 	struct pattern patterns[PATTERN_KINDS];
@@ -8,7 +9,6 @@ struct sheet {
 
 struct atlas {
 	struct group *group; /* NULL once it has let go, while a job still runs */
-	uint32_t version;
 	struct lineup lineup;
 	struct chart chart;
 	struct sheet *sheets[PLAN_OPERATION_COUNT][GROUP_MEMBERS_MAX]; /* by the root's site */
@@ -26,7 +26,6 @@ struct atlas *atlas_new(struct group *group, struct reader *reader)
 
 	atlas->group = group;
 	atlas->lineup = group->lineup;
-	atlas->version = read_u32(reader);
 	if (chart_decode(reader, &atlas->lineup, &atlas->chart))
 		return atlas;
 	free(atlas);
@@ -45,13 +44,8 @@ void atlas_free(struct atlas *atlas)
 			free(atlas->sheets[operation][root]);
 		}
 	}
-	topology_free(atlas->chart.topology);
+	chart_release(&atlas->chart);
 	free(atlas);
-}
-
-uint32_t atlas_version(const struct atlas *atlas)
-{
-	return atlas->version;
 }
 
 const struct chart *atlas_chart(const struct atlas *atlas)
@@ -63,8 +57,11 @@ const struct pattern *atlas_find(const struct atlas *atlas, const struct collect
 {
 	const struct sheet *sheet =
 		atlas->sheets[call->operation][atlas->lineup.site_of[call->root]];
+	/* The delay is measured, so it must not choose the order in which floats are combined. */
+	uint64_t delay_ns = fold_is_exact(call->type) ? atlas->group->delay_ns : 0;
 
-	return sheet != NULL ? &sheet->patterns[patterns_choose(sheet->patterns, call->bytes)]
+	return sheet != NULL ? patterns_choose(sheet->patterns, call->bytes,
+					       chart_bytes_in(&atlas->chart, delay_ns))
 			     : NULL;
 }
 

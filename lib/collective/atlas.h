@@ -1,4 +1,4 @@
-/* One version of a group's chart, and the patterns that have been made for it. */
+/* A group's chart, and the patterns that have been made for it. */
 #pragma once
 
 #include "collective/state.h"
@@ -7,7 +7,6 @@
 struct atlas *atlas_new(struct group *group, struct reader *reader);
 void atlas_free(struct atlas *atlas);
 
-uint32_t atlas_version(const struct atlas *atlas);
 const struct chart *atlas_chart(const struct atlas *atlas);
 /* NULL if it has yet to be made. */
 const struct pattern *atlas_find(const struct atlas *atlas, const struct collective_call *call);

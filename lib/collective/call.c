@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 #include "collective/fold.h"
@@ -142,6 +143,16 @@ void call_encode(struct writer *writer, const struct collective_call *call)
 	write_u8(writer, call->reduction);
 	write_u16(writer, call->root);
 	write_u64(writer, call->bytes);
+}
+
+uint64_t call_digest(const struct collective_call *call, uint64_t seed)
+{
+	struct writer writer = {0};
+
+	call_encode(&writer, call);
+	seed = XXH3_64bits_withSeed(writer.data, writer.length, seed);
+	free(writer.data);
+	return seed;
 }
 
 bool call_decode(struct reader *reader, uint32_t size, struct collective_call *call)

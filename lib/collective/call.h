@@ -32,6 +32,7 @@ bool call_check_buffers(const struct collective_call *call, uint32_t rank,
 /* These ignore the pointers. */
 bool call_equal(const struct collective_call *a, const struct collective_call *b);
 void call_encode(struct writer *writer, const struct collective_call *call);
+uint64_t call_digest(const struct collective_call *call, uint64_t seed);
 bool call_decode(struct reader *reader, uint32_t size, struct collective_call *call);
 /* Such as "allreduce of 64 bytes (sum of float)". free() it. */
 char *call_describe(const struct collective_call *call);

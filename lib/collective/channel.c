@@ -1,13 +1,9 @@
 #include "collective/channel.h"
 
 #include "base/memory.h"
-#include "collective/atlas.h"
+#include "collective/exit.h"
 
-#define LEAD_PIECES 2	  /* that a flow keeps ahead for each hop that its data has left */
 #define COMPARED_FLOWS 32 /* of those that have waited longest */
-#define PACE_AHEAD_NS (200 * MICROSECOND_NS) /* a timer this late leaves no link idle */
-/* On a switch, an alltoall sends to the next few sites, so that none gets from all at once. */
-#define SITES_AT_ONCE 3
 
 static const char broke_protocol[] = "broke the protocol for groups";
 
@@ -83,6 +79,7 @@ static void grant(struct channel *channel)
 		open_inlet(channel);
 	write_u64(&writer, channel->group->round);
 	write_u64(&writer, channel->group->script->digest);
+	write_u64(&writer, exit_share_bps(channel));
 	for (size_t i = 0; i < channel->term_count; i++) {
 		struct term *term = channel->terms[i];
 
@@ -98,6 +95,7 @@ void channel_expect(struct channel *channel, struct term *term)
 	RESERVE(channel->terms, channel->term_capacity, channel->term_count + 1);
 	channel->terms[channel->term_count++] = term;
 	channel->terms_open++;
+	channel->inflow += term->parcel->length;
 }
 
 void channels_grant(struct group *group)
@@ -126,59 +124,26 @@ void channel_offer(struct flow *flow)
 }
 
 /* All flows advance together, but each keeps ahead of the hops that come after it. */
-static int64_t progress_of(const struct flow *flow, uint64_t piece)
+static int64_t progress_of(const struct flow *flow, uint64_t lead)
 {
-	return (int64_t)flow->sent - (int64_t)(piece * LEAD_PIECES * flow->hops);
+	return (int64_t)flow->sent - (int64_t)(lead * flow->hops);
 }
 
 static struct flow *next_flow(struct channel *channel)
 {
-	uint64_t piece = channel->group->script->piece;
+	uint64_t lead = channel->group->script->lead;
 	struct flow *best = TAILQ_FIRST(&channel->queue);
 	struct flow *flow = best;
 
 	for (int i = 1; i < COMPARED_FLOWS && (flow = TAILQ_NEXT(flow, link)) != NULL; i++)
-		if (progress_of(flow, piece) < progress_of(best, piece))
+		if (progress_of(flow, lead) < progress_of(best, lead))
 			best = flow;
 	TAILQ_REMOVE(&channel->queue, best, link);
 	best->queued = false;
 	return best;
 }
 
-/* A switch's one link leads to all sites. */
-static uint64_t *pace_of(struct channel *channel)
-{
-	return channel->group->script->flat ? &channel->group->channels[0].idle_ns
-					    : &channel->idle_ns;
-}
-
-/*
- * Data that waits in a port's queue holds up the acknowledgements for the other direction, and
- * can't be overtaken by more urgent data. So it waits here until the link is about to be idle.
- */
-static bool link_is_ready(struct channel *channel)
-{
-	struct group *group = channel->group;
-	uint64_t idle_ns = *pace_of(channel);
-
-	if (idle_ns <= loop_now_ns(group->collectives->loop) + PACE_AHEAD_NS)
-		return true;
-	timer_set_by(&group->work, idle_ns - PACE_AHEAD_NS);
-	return false;
-}
-
-static void occupy_link(struct channel *channel, uint32_t length)
-{
-	const struct group *group = channel->group;
-	uint64_t *idle_ns = pace_of(channel);
-
-	if (channel->rate_bps > 0)
-		*idle_ns = MAX(*idle_ns, loop_now_ns(group->collectives->loop)) +
-			   piece_wire_bytes(atlas_chart(group->atlas), length) * 8 * SECOND_NS /
-				   channel->rate_bps;
-}
-
-static void send_piece(struct channel *channel, struct flow *flow)
+static uint32_t send_piece(struct channel *channel, struct flow *flow)
 {
 	struct script *script = channel->group->script;
 	const struct parcel *parcel = flow->parcel;
@@ -189,7 +154,6 @@ static void send_piece(struct channel *channel, struct flow *flow)
 	stream_write(channel->outlet, parcel->data + flow->sent, length, flow->stag, flow->sent);
 	stream_send(channel->outlet, &(struct iovec){&notice, sizeof(notice)}, 1);
 	channel->group->collectives->counters[COLLECTIVE_SENT_BYTES] += length;
-	occupy_link(channel, length);
 	channel->writes++;
 	script->unfinished++;
 	flow->sent += length;
@@ -200,85 +164,83 @@ static void send_piece(struct channel *channel, struct flow *flow)
 			group_wake(channel->group);
 		script->unfinished--;
 	}
+	return length;
 }
 
-static void send_pieces(void *context)
+uint32_t channel_advance(struct channel *channel)
+{
+	if (!channel->granted || channel->full || channel->outlet == NULL ||
+	    TAILQ_EMPTY(&channel->queue))
+		return 0;
+	channel->full = stream_room(channel->outlet) == 0;
+	return channel->full ? 0 : send_piece(channel, next_flow(channel));
+}
+
+static void on_writable(void *context)
 {
 	struct channel *channel = context;
 
-	while (channel->granted && channel->outlet != NULL && !TAILQ_EMPTY(&channel->queue) &&
-	       link_is_ready(channel) && stream_room(channel->outlet) > 0)
-		send_piece(channel, next_flow(channel));
+	channel->full = false;
+	if (channel->flows_open > 0)
+		exit_send(channel->exit);
 }
 
-void channels_send(struct group *group)
+static void take_grant(struct channel *channel)
 {
-	uint32_t count = group->lineup.site_count;
-	bool in_turn = group->script->flat && group->script->call->operation == PLAN_ALLTOALL;
-	uint32_t turns = in_turn ? SITES_AT_ONCE : count;
+	struct group *group = channel->group;
+	struct reader reader = reader_of(channel->grant.data, channel->grant.length);
 
-	for (uint32_t step = 1; step < count && turns > 0; step++) {
-		struct channel *channel = &group->channels[(group->site + step) % count];
+	if (channel->grant.length == 0 || group->state != GROUP_RUNNING)
+		return;
 
-		send_pieces(channel);
-		turns -= channel->flows_open > 0;
-	}
-}
+	bool sound = read_u8(&reader) == GROUP_GRANT;
+	uint64_t round = read_u64(&reader);
 
-/* 0 if any port's rate is unknown. */
-static uint64_t fastest_port_bps(const struct map *map)
-{
-	const struct topology_ends *ends = &map->topology->nodes[map->self].ends;
-	uint64_t fastest_bps = 0;
-
-	for (size_t i = 0; i < ends->count; i++) {
-		if (map->topology->ends[ends->at[i]].rate_bps == 0)
-			return 0;
-		fastest_bps = MAX(fastest_bps, map->topology->ends[ends->at[i]].rate_bps);
-	}
-	return fastest_bps;
-}
-
-/* A detour would take links from other flows, so lines serve only in place of links that fail. */
-static void keep_to_links(struct channel *channel)
-{
-	const struct group *group = channel->group;
-	const struct neighbour *peer = neighbours_find(group->collectives->setup.neighbours,
-						       group->lineup.nodes[channel->site]);
-	unsigned int direct = 0;
-
-	for (size_t i = 0; peer != NULL && i < peer->link_count; i++)
-		direct += !endpoint_is_routed(&peer->links[i].endpoint);
-
-	unsigned int links =
-		MAX(direct, chart_links(atlas_chart(group->atlas), group->site, channel->site));
-
-	stream_limit_paths(channel->outlet, links);
-	channel->rate_bps = links * fastest_port_bps(maps_current(group->collectives->setup.maps));
-}
-
-static void on_grant(void *context, const uint8_t *data, size_t length)
-{
-	struct channel *channel = context;
-	struct reader reader = reader_of(data, length);
-	bool due = read_u8(&reader) == GROUP_GRANT && read_u64(&reader) == channel->group->round &&
-		   channel->group->script != NULL && !channel->granted;
-
-	/* Flows have only numbers, so under two plans the wrong bytes could fill a buffer. */
-	if (due && read_u64(&reader) != channel->group->script->digest) {
-		reject(channel,
-		       "made another plan than its peer; run the same weftd on every node");
+	if (round == group->round + 1)
+		return;
+	/*
+	 * Flows have only numbers, so under two plans the wrong bytes could fill a buffer. If it is
+	 * the calls that differ, the leader says whose is wrong.
+	 */
+	if (sound && round == group->round && read_u64(&reader) != group->script->digest) {
+		if (group->script->agreed)
+			reject(channel,
+			       "made another plan than its peer; run the same weftd on every node");
 		return;
 	}
-	for (size_t i = 0; due && i < channel->flow_count; i++)
+	channel->granted_bps = read_u64(&reader);
+	sound &= round == group->round && !channel->granted && channel->flow_count > 0;
+	for (size_t i = 0; sound && i < channel->flow_count; i++)
 		channel->flows[i]->stag = read_u32(&reader);
-	if (!due || channel->flow_count == 0 || !reader_done(&reader)) {
+	if (!sound || !reader_done(&reader)) {
 		reject(channel, broke_protocol);
 		return;
 	}
+	channel->grant.length = 0;
 	channel->granted = true;
-	keep_to_links(channel);
-	group_wake(channel->group);
+	collectives_keep_to_links(group->collectives, channel->outlet, channel->way.links);
+	group_wake(group);
+}
+
+/* A grant that is refused ends the group, and so its channels. */
+void channels_take_grants(struct group *group)
+{
+	for (uint32_t site = 0; group->state == GROUP_RUNNING && site < group->lineup.site_count;
+	     site++)
+		take_grant(&group->channels[site]);
+}
+
+/* A receiver can't end its round without this site's data, so at most one grant waits. */
+static void on_grant(void *context, const uint8_t *data, size_t length)
+{
+	struct channel *channel = context;
+
+	if (channel->grant.length > 0 || length == 0) {
+		reject(channel, broke_protocol);
+		return;
+	}
+	write_bytes(&channel->grant, data, length);
+	take_grant(channel);
 }
 
 static void finish_writes(struct channel *channel, size_t count)
@@ -300,6 +262,7 @@ static void on_outlet_closed(void *context, const char *cause)
 	struct channel *channel = context;
 
 	channel->outlet = NULL;
+	channel->grant.length = 0;
 	finish_writes(channel, channel->writes);
 	if (channel->granted && channel->flows_open > 0)
 		group_suspect(channel->group, channel->site, cause);
@@ -308,22 +271,25 @@ static void on_outlet_closed(void *context, const char *cause)
 bool channel_admit(struct collectives *collectives, struct stream *stream, struct reader *reader)
 {
 	static const struct stream_handlers handlers = {.message = on_grant,
-							.writable = send_pieces,
+							.writable = on_writable,
 							.closed = on_outlet_closed,
 							.completed = on_written};
 	struct group *group = collectives_find(collectives, read_u64(reader));
 	uint16_t site = read_u16(reader);
 
 	if (group == NULL || !reader_done(reader) || site >= group->lineup.site_count ||
-	    group->channels[site].granted)
+	    (group->channels[site].granted && group->channels[site].flows_open > 0))
 		return false;
 
 	struct channel *channel = &group->channels[site];
 
 	/* Its other end has seen it fail. */
-	if (channel->outlet != NULL)
+	if (channel->outlet != NULL) {
 		stream_close(channel->outlet);
+		on_outlet_closed(channel, NULL);
+	}
 	channel->outlet = stream;
+	channel->full = false;
 	stream_adopt(stream, &handlers, channel);
 	stream_set_priority(stream, STREAM_BULK);
 	stream_set_two_way(stream);
@@ -342,12 +308,14 @@ void channels_init(struct group *group)
 
 void channels_clear(struct group *group)
 {
+	LIST_INIT(&group->exits);
 	for (uint32_t site = 0; site < group->lineup.site_count; site++) {
 		struct channel *channel = &group->channels[site];
 
 		channel->term_count = channel->terms_open = 0;
+		channel->inflow = channel->due_ns = 0;
 		channel->flow_count = channel->flows_open = 0;
-		channel->granted = false;
+		channel->granted = channel->full = false;
 		TAILQ_INIT(&channel->queue);
 	}
 }
@@ -361,6 +329,7 @@ void channels_release(struct group *group)
 			stream_close(channel->inlet);
 		if (channel->outlet != NULL)
 			stream_close(channel->outlet);
+		free(channel->grant.data);
 		free(channel->terms);
 		free(channel->flows);
 	}

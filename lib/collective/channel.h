@@ -6,12 +6,23 @@
 
 #include "collective/script.h"
 
+/* A trunk that channels leave the site by. exit.h has its functions. */
+struct exit {
+	uint64_t idle_ns; /* when it will have sent all that it was given */
+
+	/* The rest is for one round. */
+	LIST_ENTRY(exit) link;
+	uint32_t trunk;
+	uint64_t inflow; /* bytes that come the other way */
+	TAILQ_HEAD(, channel) turns;
+};
+
 struct channel {
 	struct group *group;
 	uint16_t site;
 	struct stream *inlet, *outlet; /* NULL until needed */
-	uint64_t rate_bps;	       /* the most that its links can carry; 0 if unknown */
-	uint64_t idle_ns;	       /* when they will have sent all that they were given */
+	struct writer grant;	       /* that waits for this site to reach its round; else empty */
+	struct exit own_exit;	       /* which others may share */
 
 	/* The rest is for one round. */
 	struct term **terms;
@@ -21,6 +32,13 @@ struct channel {
 	size_t terms_open, flows_open;
 	size_t writes; /* that still use memory */
 	bool granted;
+	bool full;	      /* until its outlet is writable */
+	uint64_t inflow;      /* the bytes of its terms */
+	uint64_t granted_bps; /* 0 for no limit */
+	uint64_t due_ns;      /* when what it has sent would have left at that rate */
+	struct way way;
+	struct exit *exit;
+	TAILQ_ENTRY(channel) turn;
 	TAILQ_HEAD(, flow) queue; /* those with something ready */
 };
 
@@ -36,7 +54,10 @@ void channel_carry(struct channel *channel, struct flow *flow);
 void channels_grant(struct group *group);
 /* More of the flow's parcel is ready. */
 void channel_offer(struct flow *flow);
-void channels_send(struct group *group);
+/* Acts on the grants that have waited for this round. */
+void channels_take_grants(struct group *group);
+/* Sends a piece of the flow that is most behind, and returns its length; 0 if it cannot. */
+uint32_t channel_advance(struct channel *channel);
 
 /* Takes over a stream whose first message this is, unless it returns false. */
 bool channel_admit(struct collectives *collectives, struct stream *stream, struct reader *reader);

@@ -1,204 +1,10 @@
 #include "collective/chart.h"
 
-#include <string.h>
-
 #include "base/memory.h"
+#include "base/time.h"
 
-#define SLOW_FACTOR \
-	4 /* a port so much slower than the best, as on a management rail, is left out */
-#define GUESSED_MTU 1500
-
-/* The sites on one of the chart's segments, with one entry for each port. */
-struct junction {
-	uint16_t *sites;
-	size_t count, capacity;
-};
-
-struct drawing {
-	const struct map *map;
-	const struct lineup *lineup;
-	uint32_t nodes[GROUP_MEMBERS_MAX]; /* of the map, by site */
-	uint16_t *site_of;		   /* by node of the map */
-	uint32_t *merged;		   /* by segment: another that it is one with, or itself */
-	struct chart chart;
-};
-
-static bool is_fast(const struct topology *topology, uint32_t segment, uint64_t least_bps)
-{
-	const struct topology_ends *ends = &topology->segments[segment].ends;
-
-	for (size_t i = 0; i < ends->count; i++) {
-		uint64_t rate_bps = topology->ends[ends->at[i]].rate_bps;
-
-		if (rate_bps == 0 || rate_bps >= least_bps)
-			return true;
-	}
-	return false;
-}
-
-static uint32_t representative(uint32_t *merged, uint32_t segment)
-{
-	while (merged[segment] != segment)
-		segment = merged[segment] = merged[merged[segment]];
-	return segment;
-}
-
-/* Nodes without members forward, so all that they join is like one cable or switch. */
-static void merge_segments(struct drawing *drawing, const bool *used)
-{
-	const struct topology *topology = drawing->map->topology;
-	uint32_t *merged = drawing->merged;
-
-	for (uint32_t segment = 0; segment < topology->segment_count; segment++)
-		merged[segment] = segment;
-	for (uint32_t node = 0; node < topology->node_count; node++) {
-		const struct topology_ends *ends = &topology->nodes[node].ends;
-		uint32_t first = TOPOLOGY_NONE;
-
-		for (size_t i = 0; drawing->site_of[node] == NO_SITE && i < ends->count; i++) {
-			uint32_t segment = topology->ends[ends->at[i]].segment;
-
-			if (used[segment] && first == TOPOLOGY_NONE)
-				first = representative(merged, segment);
-			else if (used[segment])
-				merged[representative(merged, segment)] = first;
-		}
-	}
-}
-
-static void plug_site(struct drawing *drawing, uint16_t site, const bool *used,
-		      struct junction *junctions)
-{
-	const struct topology *topology = drawing->map->topology;
-	const struct topology_ends *ends = &topology->nodes[drawing->nodes[site]].ends;
-	struct chart *chart = &drawing->chart;
-
-	for (size_t i = 0; i < ends->count; i++) {
-		const struct topology_end *end = &topology->ends[ends->at[i]];
-		struct junction *junction =
-			&junctions[representative(drawing->merged, end->segment)];
-
-		if (!used[end->segment])
-			continue;
-		RESERVE(junction->sites, junction->capacity, junction->count + 1);
-		junction->sites[junction->count++] = site;
-		chart->mtu = MIN(chart->mtu, drawing->map->mtus[ends->at[i]]);
-		if (end->rate_bps > 0 && (chart->rate_bps == 0 || end->rate_bps < chart->rate_bps))
-			chart->rate_bps = end->rate_bps;
-	}
-}
-
-static int compare_junctions(const void *left, const void *right)
-{
-	const struct junction *a = left;
-	const struct junction *b = right;
-
-	for (size_t i = 0; i < MIN(a->count, b->count); i++)
-		if (a->sites[i] != b->sites[i])
-			return a->sites[i] - b->sites[i];
-	return (a->count > b->count) - (a->count < b->count);
-}
-
-static void encode(struct writer *writer, const struct chart *chart,
-		   const struct junction *junctions, size_t count)
-{
-	write_u64(writer, chart->rate_bps);
-	write_u16(writer, chart->mtu);
-	write_u8(writer, chart->multicast);
-	for (const struct junction *each = junctions; each < junctions + count; each++) {
-		if (each->count == 0 || each->sites[0] == each->sites[each->count - 1])
-			continue;
-		write_u32(writer, each->count);
-		for (size_t i = 0; i < each->count; i++)
-			write_u16(writer, each->sites[i]);
-	}
-}
-
-static bool draw(struct writer *writer, struct drawing *drawing, uint64_t least_bps, bool castable)
-{
-	const struct topology *topology = drawing->map->topology;
-	size_t count = topology->segment_count;
-	struct junction *junctions = NEW_ARRAY(struct junction, count + 1);
-	bool *used = NEW_ARRAY(bool, count + 1);
-	size_t start = writer->length;
-
-	drawing->chart = (struct chart){.mtu = UINT16_MAX};
-	for (uint32_t segment = 0; segment < count; segment++) {
-		used[segment] = is_fast(topology, segment, least_bps);
-		drawing->chart.multicast |= castable && used[segment] &&
-					    topology_holds_all(topology, segment, drawing->nodes,
-							       drawing->lineup->site_count);
-	}
-	merge_segments(drawing, used);
-	for (uint32_t site = 0; site < drawing->lineup->site_count; site++)
-		plug_site(drawing, site, used, junctions);
-	qsort(junctions, count, sizeof(*junctions), compare_junctions);
-	encode(writer, &drawing->chart, junctions, count);
-	for (size_t i = 0; i < count; i++)
-		free(junctions[i].sites);
-	free(junctions);
-	free(used);
-
-	struct reader proof = reader_of(writer->data + start, writer->length - start);
-
-	if (!chart_decode(&proof, drawing->lineup, &drawing->chart)) {
-		writer->length = start;
-		return false;
-	}
-	topology_free(drawing->chart.topology);
-	return true;
-}
-
-/* Also finds the rate that every site has on some port. */
-static bool find_sites(struct drawing *drawing, uint64_t *common_bps)
-{
-	const struct topology *topology = drawing->map->topology;
-
-	memset(drawing->site_of, UINT8_MAX, topology->node_count * sizeof(*drawing->site_of));
-	for (uint32_t site = 0; site < drawing->lineup->site_count; site++) {
-		uint32_t node = topology_find_node(topology, drawing->lineup->nodes[site]);
-		uint64_t best_bps = 0;
-
-		if (node == TOPOLOGY_NONE)
-			return false;
-		drawing->site_of[node] = site;
-		drawing->nodes[site] = node;
-		for (size_t i = 0; i < topology->nodes[node].ends.count; i++)
-			best_bps = MAX(best_bps,
-				       topology->ends[topology->nodes[node].ends.at[i]].rate_bps);
-		*common_bps = MIN(*common_bps, best_bps);
-	}
-	return true;
-}
-
-bool chart_draw(struct writer *writer, const struct map *map, const struct lineup *lineup,
-		bool castable)
-{
-	struct drawing drawing = {
-		.map = map,
-		.lineup = lineup,
-		.site_of = NEW_ARRAY(uint16_t, map->topology->node_count + 1),
-		.merged = NEW_ARRAY(uint32_t, map->topology->segment_count + 1),
-	};
-	uint64_t common_bps = UINT64_MAX;
-	bool drawn = find_sites(&drawing, &common_bps) &&
-		     (draw(writer, &drawing, common_bps / SLOW_FACTOR, castable) ||
-		      draw(writer, &drawing, 0, castable));
-
-	free(drawing.site_of);
-	free(drawing.merged);
-	return drawn;
-}
-
-void chart_guess(struct writer *writer, const struct lineup *lineup)
-{
-	uint16_t sites[GROUP_MEMBERS_MAX];
-
-	for (uint32_t site = 0; site < lineup->site_count; site++)
-		sites[site] = site;
-	encode(writer, &(struct chart){.mtu = GUESSED_MTU},
-	       &(struct junction){.sites = sites, .count = lineup->site_count}, 1);
-}
+#define UNRATED_BPS \
+	UINT64_C(1000000000) /* what a port of unknown rate is taken for, to weigh delay */
 
 static bool decode_segment(struct reader *reader, struct topology *topology)
 {
@@ -209,20 +15,73 @@ static bool decode_segment(struct reader *reader, struct topology *topology)
 		return false;
 	while (count-- > 0) {
 		uint16_t site = read_u16(reader);
+		uint64_t rate_bps = read_u32(reader) * UINT64_C(1000);
 
 		if (reader->failed || site >= topology->node_count)
 			return false;
-		topology_attach(topology, segment, site, TOPOLOGY_NONE, 0);
+		topology_attach(topology, segment, site, TOPOLOGY_NONE, rate_bps);
 	}
 	return true;
+}
+
+/* The leader sorts the segments, so those with the same sites are next to each other. */
+static bool repeats_previous(const struct topology *topology, uint32_t segment)
+{
+	if (segment == 0)
+		return false;
+
+	const struct topology_ends *ends = &topology->segments[segment].ends;
+	const struct topology_ends *previous = &topology->segments[segment - 1].ends;
+	bool same = ends->count == previous->count;
+
+	for (size_t i = 0; same && i < ends->count; i++)
+		same = topology->ends[ends->at[i]].node == topology->ends[previous->at[i]].node;
+	return same;
+}
+
+/* One port of unknown rate leaves nothing to compare, so then all count alike. */
+static bool forget_partial_rates(struct topology *topology)
+{
+	bool rated = true;
+
+	for (size_t end = 0; end < topology->end_count; end++)
+		rated &= topology->ends[end].rate_bps > 0;
+	for (size_t end = 0; !rated && end < topology->end_count; end++)
+		topology->ends[end].rate_bps = 0;
+	return rated;
+}
+
+static void find_trunks(struct chart *chart)
+{
+	const struct topology *topology = chart->topology;
+	bool rated = forget_partial_rates(chart->topology);
+
+	chart->trunk_of = NEW_ARRAY(uint32_t, topology->end_count + 1);
+	chart->widths = NEW_ARRAY(uint64_t, topology->end_count + 1);
+	for (uint32_t segment = 0; segment < topology->segment_count; segment++) {
+		const struct topology_ends *ends = &topology->segments[segment].ends;
+		bool repeats = repeats_previous(topology, segment);
+
+		for (uint32_t end = ends->at[0]; end < ends->at[0] + ends->count; end++) {
+			bool twin = end > ends->at[0] &&
+				    topology->ends[end].node == topology->ends[end - 1].node;
+			uint32_t trunk = repeats ? chart->trunk_of[end - ends->count]
+					 : twin	 ? chart->trunk_of[end - 1]
+						 : end;
+
+			chart->trunk_of[end] = trunk;
+			chart->widths[trunk] += rated ? topology->ends[end].rate_bps : 1;
+			chart->widest = MAX(chart->widest, chart->widths[trunk]);
+		}
+	}
+	chart->rate_bps = rated ? chart->widest : 0;
 }
 
 bool chart_decode(struct reader *reader, const struct lineup *lineup, struct chart *chart)
 {
 	uint32_t distances[GROUP_MEMBERS_MAX];
 
-	chart->topology = topology_new();
-	chart->rate_bps = read_u64(reader);
+	*chart = (struct chart){.topology = topology_new()};
 	chart->mtu = read_u16(reader);
 	chart->multicast = read_u8(reader);
 
@@ -235,18 +94,78 @@ bool chart_decode(struct reader *reader, const struct lineup *lineup, struct cha
 	topology_distances(chart->topology, 0, distances);
 	for (uint32_t site = 0; site < lineup->site_count; site++)
 		sound &= distances[site] != TOPOLOGY_NONE;
-	if (!sound)
-		topology_free(chart->topology);
+	if (sound)
+		find_trunks(chart);
+	else
+		chart_release(chart);
 	return sound;
 }
 
-unsigned int chart_links(const struct chart *chart, uint32_t a, uint32_t b)
+void chart_release(struct chart *chart)
 {
-	const struct topology *topology = chart->topology;
-	const struct topology_ends *ends = &topology->nodes[a].ends;
-	unsigned int count = 0;
+	topology_free(chart->topology);
+	free(chart->trunk_of);
+	free(chart->widths);
+}
+
+uint64_t chart_scale(const struct chart *chart, uint32_t end, uint64_t load)
+{
+	return (uint64_t)((__uint128_t)load * chart->widest / chart->widths[chart->trunk_of[end]]);
+}
+
+uint64_t chart_bytes_in(const struct chart *chart, uint64_t time_ns)
+{
+	uint64_t rate_bps = chart->rate_bps > 0 ? chart->rate_bps : UNRATED_BPS;
+
+	return (uint64_t)((__uint128_t)rate_bps * time_ns / 8 / SECOND_NS);
+}
+
+bool chart_is_even(const struct chart *chart)
+{
+	for (size_t end = 0; end < chart->topology->end_count; end++)
+		if (chart->widths[chart->trunk_of[end]] != chart->widest)
+			return false;
+	return true;
+}
+
+bool chart_is_flat(const struct chart *chart)
+{
+	for (size_t i = 0; i < chart->topology->segment_count; i++)
+		if (chart->topology->segments[i].node_count < chart->topology->node_count)
+			return false;
+	return true;
+}
+
+static uint32_t end_on(const struct topology *topology, uint32_t site, uint32_t segment)
+{
+	const struct topology_ends *ends = &topology->nodes[site].ends;
 
 	for (size_t i = 0; i < ends->count; i++)
-		count += topology_is_on(topology, b, topology->ends[ends->at[i]].segment);
-	return count;
+		if (topology->ends[ends->at[i]].segment == segment)
+			return ends->at[i];
+	return TOPOLOGY_NONE;
+}
+
+struct way chart_way(const struct chart *chart, uint32_t from, uint32_t to)
+{
+	const struct topology *topology = chart->topology;
+	const struct topology_ends *ends = &topology->nodes[from].ends;
+	struct way way = {0};
+	size_t fewest = SIZE_MAX;
+
+	for (size_t i = 0; i < ends->count; i++) {
+		const struct topology_end *end = &topology->ends[ends->at[i]];
+		uint32_t far_end = end_on(topology, to, end->segment);
+
+		if (far_end == TOPOLOGY_NONE)
+			continue;
+		way.links++;
+		way.rate_bps += end->rate_bps;
+		if (topology->segments[end->segment].node_count < fewest) {
+			fewest = topology->segments[end->segment].node_count;
+			way.hop = (struct tree_hop){chart->trunk_of[ends->at[i]],
+						    chart->trunk_of[far_end]};
+		}
+	}
+	return way;
 }

@@ -15,6 +15,9 @@
 #define GROUP_MEMBERS_MAX 256
 #define GROUP_NOBODY UINT32_MAX
 #define COLLECTIVE_BYTES_MAX (UINT64_C(1) << 36) /* of a block */
+/* What all groups of a node may hold: so much for each, and more for relays and partial sums. */
+#define GROUPS_MEMORY_MAX (UINT64_C(4) << 30)
+#define GROUP_BYTES (UINT64_C(128) << 10)
 
 struct collectives;
 struct group_member;
@@ -89,7 +92,7 @@ struct group_request {
 	void *context;
 };
 
-/* NULL, with the reason, for a bad request or a rank that is taken. */
+/* NULL, with the reason, for a bad request, a rank that is taken, or a node that is full. */
 struct group_member *group_join(struct collectives *collectives,
 				const struct group_request *request, struct error *error);
 /*

@@ -1,7 +1,9 @@
 /* The groups of one lcore: the streams that come for them, and their jobs on other threads. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "collective/channel.h"
 #include "collective/drill.h"
 #include "collective/multicast.h"
@@ -57,6 +59,33 @@ void collectives_delegate(struct collectives *collectives, void (*work)(void *co
 			    .context = context};
 	collectives->pending++;
 	task_post(job->worker, &job->task, run_job);
+}
+
+void collectives_keep_to_links(const struct collectives *collectives, struct stream *stream,
+			       unsigned int least)
+{
+	const struct neighbour *peer =
+		neighbours_find(collectives->setup.neighbours, stream_peer(stream));
+	unsigned int direct = 0;
+
+	for (size_t i = 0; peer != NULL && i < peer->link_count; i++)
+		direct += !endpoint_is_routed(&peer->links[i].endpoint);
+	stream_limit_paths(stream, MAX(direct, least));
+}
+
+bool collectives_charge(struct collectives *collectives, uint64_t bytes, struct error *error)
+{
+	if (atomic_fetch_add(collectives->setup.held_bytes, bytes) + bytes <= GROUPS_MEMORY_MAX)
+		return true;
+	collectives_refund(collectives, bytes);
+	return error_set(
+		error, "the groups of a node may hold 4 GiB, and too little is left for another %s",
+		format_size(bytes).text);
+}
+
+void collectives_refund(struct collectives *collectives, uint64_t bytes)
+{
+	atomic_fetch_sub(collectives->setup.held_bytes, bytes);
 }
 
 struct group *collectives_find(const struct collectives *collectives, uint64_t id)

@@ -12,7 +12,8 @@ struct collectives_setup {
 	struct streams *streams;
 	struct maps *maps;
 	struct casts *casts;
-	struct disks *disks; /* whose threads also make plans */
+	struct disks *disks;	      /* whose threads also make plans */
+	_Atomic uint64_t *held_bytes; /* by the groups of all lcores of the node */
 };
 
 struct collectives *collectives_new(const struct collectives_setup *setup);

@@ -20,7 +20,9 @@ static void halt(struct group *group)
 	timer_cancel(&group->accusal);
 	if (group->atlas != NULL)
 		atlas_free(group->atlas);
-	group->atlas = NULL;
+	if (group->next_atlas != NULL)
+		atlas_free(group->next_atlas);
+	group->atlas = group->next_atlas = NULL;
 }
 
 void group_judge(struct group *group, struct verdict verdict)
@@ -125,7 +127,8 @@ void group_free(struct group *group)
 	timer_cancel(&group->work);
 	LIST_REMOVE(group, link);
 	if (LIST_EMPTY(&group->collectives->groups))
-		scratchpad_release(&group->collectives->spare);
+		scratchpad_release(group->collectives, &group->collectives->spare);
+	collectives_refund(group->collectives, GROUP_BYTES);
 	free(group->verdict.text);
 	free(group->suspicion.text);
 	free(group);
@@ -175,6 +178,10 @@ struct group_member *group_join(struct collectives *collectives,
 		return NULL;
 
 	struct group *group = find_forming(collectives, request->name);
+
+	if (group == NULL && !collectives_charge(collectives, GROUP_BYTES, error))
+		return NULL;
+
 	struct group_member *member = NEW(struct group_member);
 
 	if (group == NULL)

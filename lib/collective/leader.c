@@ -42,10 +42,13 @@ static void start(struct leader *leader)
 	uint64_t id = random_u64(&leader->collectives->loop->random) | 1;
 
 	timer_cancel(&leader->deadline);
+	leader_survey(leader);
 	for (uint32_t site = 0; site < leader->lineup.site_count; site++) {
 		struct writer writer = group_message_begin(GROUP_START);
 
+		collectives_keep_to_links(leader->collectives, leader->seats[site].stream, 1);
 		write_u64(&writer, id);
+		write_u32(&writer, leader->delay_ns);
 		group_message_send(leader->seats[site].stream, &writer);
 	}
 }

@@ -1,7 +1,7 @@
 /*
  * A group's leader, on the node of rank 0. It hears from every site, so it alone decides when the
- * group starts, when a round may run and on which chart, and who is at fault. It stays until the
- * last site has gone.
+ * group starts, when a round may end and on which chart the next runs, and who is at fault. It
+ * stays until the last site has gone.
  */
 #pragma once
 
@@ -12,8 +12,7 @@ struct seat {
 	struct stream *stream; /* NULL before it joins, and after it goes */
 	uint16_t site;
 	bool ready;
-	uint32_t chart_version; /* that it has prepared the round with */
-	struct writer report;	/* its last message of readiness */
+	struct writer report; /* its last message of readiness */
 };
 
 struct leader {
@@ -32,9 +31,8 @@ struct leader {
 	/* By rank. In a small operation, `send` points into a report. */
 	struct collective_call calls[GROUP_MEMBERS_MAX];
 	struct writer chart;
-	uint32_t chart_version;
-	uint64_t map_version;	/* that was last looked at */
-	uint64_t charted_round; /* the first for which it has not been */
+	uint64_t map_version; /* that was last looked at */
+	uint32_t delay_ns;
 	struct seat seats[];
 };
 
@@ -43,4 +41,6 @@ struct leader {
 void leader_judge(struct leader *leader, struct verdict verdict);
 
 /* leader_round.c */
+/* Measures the delay, and sends all sites the chart if it has changed. */
+void leader_survey(struct leader *leader);
 bool leader_on_ready(struct seat *seat, struct reader *reader);

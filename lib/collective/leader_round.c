@@ -1,9 +1,12 @@
-/* The leader's part in a round: it compares the calls, and answers or lets the sites run. */
+/* The leader's part in a round: it compares the calls, and answers or lets the sites end it. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "collective/fold.h"
 #include "collective/leader.h"
+
+/* Less is no more than the wake-ups that every pattern's cost counts, and is mostly noise. */
+#define DELAY_MIN_NS (100 * MICROSECOND_NS)
 
 /* The lowest rank whose call is the commonest. */
 static uint32_t find_majority(const struct leader *leader)
@@ -80,6 +83,7 @@ static void send_go(struct leader *leader)
 		struct writer writer = group_message_begin(GROUP_GO);
 		struct ranks ranks = lineup_ranks(&leader->lineup, site);
 
+		write_u32(&writer, leader->delay_ns);
 		for (uint32_t i = 0; answers && i < ranks.count; i++)
 			if (call_is_answered(call, ranks.at[i]))
 				write_result(&writer, leader, ranks.at[i]);
@@ -91,54 +95,48 @@ static void send_go(struct leader *leader)
 }
 
 /* While the map lacks a site, the old chart serves: streams find their way round a cut. */
-static void redraw_chart(struct leader *leader)
+static bool redraw_chart(struct leader *leader)
 {
 	struct maps *maps = leader->collectives->setup.maps;
 	struct writer chart = {0};
 
-	if (leader->chart_version > 0 && leader->map_version == maps_version(maps))
-		return;
+	if (leader->chart.length > 0 && leader->map_version == maps_version(maps))
+		return false;
 	leader->map_version = maps_version(maps);
 	if (!chart_draw(&chart, maps_current(maps), &leader->lineup, leader->castable) &&
-	    leader->chart_version == 0)
+	    leader->chart.length == 0)
 		chart_guess(&chart, &leader->lineup);
 	if (chart.length == 0 || (chart.length == leader->chart.length &&
 				  memcmp(chart.data, leader->chart.data, chart.length) == 0)) {
 		free(chart.data);
-		return;
+		return false;
 	}
 	free(leader->chart.data);
 	leader->chart = chart;
-	leader->chart_version++;
+	return true;
 }
 
-static void send_chart(struct seat *seat)
+/* The nearest site is one hop away. */
+static uint32_t measure_delay(const struct leader *leader)
 {
-	struct leader *leader = seat->leader;
-	struct writer writer = group_message_begin(GROUP_CHART);
+	uint64_t rtt_ns = TIME_NEVER;
 
-	write_u32(&writer, leader->chart_version);
-	write_bytes(&writer, leader->chart.data, leader->chart.length);
-	group_message_send(seat->stream, &writer);
-	seat->ready = false;
-	leader->ready_count--;
+	for (uint32_t site = 1; site < leader->lineup.site_count; site++)
+		rtt_ns = MIN(rtt_ns, stream_rtt_ns(leader->seats[site].stream));
+	return rtt_ns / 2 >= DELAY_MIN_NS && rtt_ns <= UINT32_MAX ? rtt_ns / 2 : 0;
 }
 
-static void decide(struct leader *leader)
+void leader_survey(struct leader *leader)
 {
-	if (!check_agreement(leader))
+	leader->delay_ns = measure_delay(leader);
+	if (!redraw_chart(leader))
 		return;
-	if (!call_is_small(&leader->calls[0], leader->lineup.size)) {
-		/* At most once a round, so that a map which keeps changing can't hold it up. */
-		if (leader->charted_round <= leader->round)
-			redraw_chart(leader);
-		leader->charted_round = leader->round + 1;
-		for (uint32_t site = 0; site < leader->lineup.site_count; site++)
-			if (leader->seats[site].chart_version != leader->chart_version)
-				send_chart(&leader->seats[site]);
+	for (uint32_t site = 0; site < leader->lineup.site_count; site++) {
+		struct writer writer = group_message_begin(GROUP_CHART);
+
+		write_bytes(&writer, leader->chart.data, leader->chart.length);
+		group_message_send(leader->seats[site].stream, &writer);
 	}
-	if (leader->ready_count == leader->lineup.site_count)
-		send_go(leader);
 }
 
 static bool decode_report(struct seat *seat)
@@ -148,7 +146,6 @@ static bool decode_report(struct seat *seat)
 	struct ranks ranks = lineup_ranks(&leader->lineup, seat->site);
 	uint32_t size = leader->lineup.size;
 
-	seat->chart_version = read_u32(&reader);
 	for (uint32_t i = 0; i < ranks.count; i++) {
 		struct collective_call *call = &leader->calls[ranks.at[i]];
 
@@ -174,7 +171,9 @@ bool leader_on_ready(struct seat *seat, struct reader *reader)
 	if (!decode_report(seat))
 		return false;
 	seat->ready = true;
-	if (++leader->ready_count == leader->lineup.site_count)
-		decide(leader);
+	if (++leader->ready_count == leader->lineup.site_count && check_agreement(leader)) {
+		leader_survey(leader);
+		send_go(leader);
+	}
 	return true;
 }

@@ -1,11 +1,14 @@
 engine_sources += files(
   'atlas.c',
+  'balance.c',
   'call.c',
   'channel.c',
   'chart.c',
+  'chart_draw.c',
   'collectives.c',
   'drill.c',
   'drill_data.c',
+  'exit.c',
   'fold.c',
   'group.c',
   'leader.c',
@@ -19,4 +22,5 @@ engine_sources += files(
   'round.c',
   'script.c',
   'tether.c',
+  'weave.c',
 )

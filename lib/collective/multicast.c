@@ -7,6 +7,8 @@
 
 /* Less is done sooner on streams, which need not join a group or find the rate. */
 #define MULTICAST_MIN_BYTES (UINT64_C(1) << 20)
+/* A cast takes about 30 hops' delays longer than warm streams, which should be a small part. */
+#define MULTICAST_MIN_DELAYS 512
 #define MULTICAST_MIN_SITES 3
 
 struct multicast {
@@ -124,9 +126,11 @@ static void sent(void *context, const struct cast_result *results,
 
 bool multicast_suits(const struct group *group, const struct collective_call *call)
 {
+	const struct chart *chart = atlas_chart(group->atlas);
+
 	return call->operation == PLAN_BROADCAST && call->bytes >= MULTICAST_MIN_BYTES &&
-	       group->lineup.site_count >= MULTICAST_MIN_SITES &&
-	       atlas_chart(group->atlas)->multicast;
+	       group->lineup.site_count >= MULTICAST_MIN_SITES && chart->multicast &&
+	       call->bytes >= chart_bytes_in(chart, MULTICAST_MIN_DELAYS * group->delay_ns);
 }
 
 void multicast_prepare(struct group *group)

@@ -87,8 +87,9 @@ bool script_work(struct script *script)
 	return !STAILQ_EMPTY(&script->queue);
 }
 
-void scratchpad_release(struct scratchpad *scratch)
+void scratchpad_release(struct collectives *collectives, struct scratchpad *scratch)
 {
+	collectives_refund(collectives, scratch->size);
 	free(scratch->data);
 	*scratch = (struct scratchpad){0};
 }
@@ -96,13 +97,14 @@ void scratchpad_release(struct scratchpad *scratch)
 /* An lcore keeps only the largest, so that idle groups hold none. */
 static void return_scratch(struct script *script)
 {
-	struct scratchpad *spare = &script->group->collectives->spare;
+	struct collectives *collectives = script->group->collectives;
+	struct scratchpad *spare = &collectives->spare;
 
 	if (script->scratch.size <= spare->size) {
-		scratchpad_release(&script->scratch);
+		scratchpad_release(collectives, &script->scratch);
 		return;
 	}
-	scratchpad_release(spare);
+	scratchpad_release(collectives, spare);
 	*spare = script->scratch;
 }
 

@@ -15,12 +15,16 @@ struct onward {
 	uint16_t hops;
 };
 
+/* Of data that is cut into `whole` equal shares, `count` from the `first` on. */
+struct portion {
+	uint16_t first, count, whole;
+};
+
 /* One tree at this site. A sum flows against it. */
 struct branch {
 	uint16_t origin;
 	uint16_t target; /* NO_SITE if it is for all */
-	uint16_t stripe; /* which of `stripes` equal parts of the origin's data it carries */
-	uint16_t stripes;
+	struct portion portion;
 	uint16_t parent;   /* NO_SITE at the origin */
 	uint16_t sum_hops; /* that a sum has left from there, with its result's way back */
 	uint16_t child_count;
@@ -33,17 +37,20 @@ struct pattern {
 	size_t branch_count, child_count;
 	size_t branch_capacity, child_capacity;
 	/* These are of the whole, and the same at every site. */
-	uint64_t load;	  /* on the busiest directed link */
+	uint64_t load;	  /* on the directed link that is busy longest; see chart_scale() */
 	uint64_t counter; /* on that link's other direction */
 	uint64_t grain;	  /* the least load of one tree */
 	uint64_t digest;  /* of all trees, in order */
 	uint32_t depth;	  /* the most hops that any byte takes */
-	bool flat;	  /* every site is on every segment */
+	uint32_t fan;	  /* the most sites that send into one link */
 };
 
 enum pattern_kind {
-	PATTERN_PLANNED, /* the planner's few steps, with whole blocks */
-	PATTERN_STRIPED, /* each block parted over trees that share no link */
+	PATTERN_PLANNED,  /* the planner's few steps, with whole blocks */
+	PATTERN_STRIPED,  /* each block parted over trees that share no link */
+	PATTERN_SHORTEST, /* the fewest hops */
+	PATTERN_DEALT,	  /* on a switch: a share to each site, which passes it to the rest */
+	PATTERN_BALANCED, /* shares that keep unequal links busy equally long */
 	PATTERN_KINDS,
 };
 
@@ -60,13 +67,14 @@ bool patterns_make(const struct pattern_request *request, struct pattern pattern
 		   struct error *error);
 void patterns_release(struct pattern patterns[PATTERN_KINDS]);
 
-/* The one that is done sooner with blocks of this size. */
-enum pattern_kind patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes);
+/* The one that is done soonest, where a hop's delay is as long as sending `delay_bytes`. */
+const struct pattern *patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes,
+				      uint64_t delay_bytes);
 /* How much of each block one round takes, and how much of that is passed on at a time. */
 uint64_t pattern_slice(const struct pattern *pattern, uint64_t left);
 uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice);
-/* With headers and acknowledgements, but no delay. 0 if the chart has no rate. */
+/* With headers and acknowledgements, and this delay on each hop. 0 if the chart has no rate. */
 uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
-			    uint64_t bytes);
+			    uint64_t bytes, uint64_t delay_ns);
 /* What one piece puts on a link, with acknowledgements for as much that comes the other way. */
 uint64_t piece_wire_bytes(const struct chart *chart, uint64_t length);

@@ -10,6 +10,9 @@
 #define FILL_SHARE 32  /* filling the pipeline should take at most one part in so many */
 #define HOP_BYTES 8192 /* take about as long as a hop's delay and wake-up */
 
+#define SENDER_BYTES 2048 /* and as the packets and wake-ups for one more peer */
+#define CROWD_SHARE 16 /* senders into one link are not in step, and leave this part of it idle */
+
 /* On the wire, for the prediction and the pace. */
 #define FRAME_OVERHEAD 38  /* Ethernet's header, checksum, preamble and gap */
 #define PACKET_HEADERS 52  /* IP, and TCP with timestamps */
@@ -33,7 +36,9 @@ uint64_t pattern_piece(const struct pattern *pattern, uint64_t slice)
 {
 	uint64_t piece = bytes_of(pattern->grain, slice) / FILL_SHARE / MAX(pattern->depth, 1);
 
-	return CLAMP(piece, PIECE_MIN, PIECE_MAX) / PIECE_MIN * PIECE_MIN;
+	/* A switch may get a piece from all senders at once. */
+	piece = MIN(piece, PIECE_MAX / MAX(pattern->fan, 1));
+	return MAX(piece, PIECE_MIN) / PIECE_MIN * PIECE_MIN;
 }
 
 /* The last piece has the rest of its way to go when the busiest link is done. */
@@ -43,20 +48,31 @@ static uint64_t tail_bytes(const struct pattern *pattern, uint64_t bytes)
 	       MIN(pattern_piece(pattern, bytes), bytes_of(pattern->grain, bytes));
 }
 
-static uint64_t cost_of(const struct pattern *pattern, uint64_t bytes)
+/* Each round waits for a grant, and for its last piece's hops. */
+static uint64_t delays_of(const struct pattern *pattern, uint64_t bytes)
 {
-	return bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes) +
-	       (uint64_t)pattern->depth * HOP_BYTES;
+	return howmany(bytes, pattern_slice(pattern, bytes)) * (pattern->depth + 1);
 }
 
-enum pattern_kind patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes)
+static uint64_t cost_of(const struct pattern *pattern, uint64_t bytes, uint64_t delay_bytes)
 {
-	const struct pattern *striped = &patterns[PATTERN_STRIPED];
+	uint64_t load = bytes_of(pattern->load, bytes);
+	uint64_t crowding = pattern->fan > 1 ? load / CROWD_SHARE : 0;
 
-	return striped->branch_count > 0 &&
-			       cost_of(striped, bytes) < cost_of(&patterns[PATTERN_PLANNED], bytes)
-		       ? PATTERN_STRIPED
-		       : PATTERN_PLANNED;
+	return load + crowding + tail_bytes(pattern, bytes) + pattern->fan * SENDER_BYTES +
+	       delays_of(pattern, bytes) * (HOP_BYTES + delay_bytes);
+}
+
+const struct pattern *patterns_choose(const struct pattern patterns[PATTERN_KINDS], uint64_t bytes,
+				      uint64_t delay_bytes)
+{
+	const struct pattern *best = patterns;
+
+	for (const struct pattern *each = patterns + 1; each < patterns + PATTERN_KINDS; each++)
+		if (each->branch_count > 0 &&
+		    cost_of(each, bytes, delay_bytes) < cost_of(best, bytes, delay_bytes))
+			best = each;
+	return best;
 }
 
 static uint64_t data_wire_bytes(const struct chart *chart, uint64_t length)
@@ -78,7 +94,7 @@ uint64_t piece_wire_bytes(const struct chart *chart, uint64_t length)
 }
 
 uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *chart,
-			    uint64_t bytes)
+			    uint64_t bytes, uint64_t delay_ns)
 {
 	uint64_t piece = pattern_piece(pattern, bytes);
 	double pieces = (double)(bytes_of(pattern->load, bytes) + tail_bytes(pattern, bytes)) /
@@ -87,6 +103,7 @@ uint64_t pattern_predict_ns(const struct pattern *pattern, const struct chart *c
 			    (double)ack_wire_bytes(bytes_of(pattern->counter, bytes));
 
 	return chart->rate_bps > 0
-		       ? (uint64_t)(wire_bytes * 8 * SECOND_NS / (double)chart->rate_bps)
+		       ? (uint64_t)(wire_bytes * 8 * SECOND_NS / (double)chart->rate_bps) +
+				 delays_of(pattern, bytes) * delay_ns
 		       : 0;
 }

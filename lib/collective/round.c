@@ -1,11 +1,12 @@
 /*
- * A site's part in a round: it prepares, tells the leader, and runs when all have. A small
- * operation is one round whose data rides on those two messages. A very large one takes several.
+ * A site's part in a round: it tells the leader its call, and moves data at once, but ends only
+ * when the leader has found that all made that call. A small operation is one round whose data
+ * rides on those two messages. A very large one takes several.
  */
 #include <string.h>
 
 #include "collective/atlas.h"
-#include "collective/channel.h"
+#include "collective/exit.h"
 #include "collective/multicast.h"
 
 static const struct collective_call *first_call(const struct group *group)
@@ -39,7 +40,6 @@ static void send_ready(struct group *group)
 	struct ranks own = group_ranks(group);
 	uint32_t size = group->lineup.size;
 
-	write_u32(&writer, group->script != NULL ? atlas_version(group->atlas) : 0);
 	for (uint32_t i = 0; i < own.count; i++) {
 		const struct collective_call *call = group_call(group, own.at[i]);
 
@@ -48,26 +48,60 @@ static void send_ready(struct group *group)
 			write_bytes(&writer, call->send, call_given(call, size));
 	}
 	group_message_send(group->tether, &writer);
-	group->state = GROUP_WAITING;
 }
 
-/* Without a chart, or with members that disagree, the leader's answer will not be to go. */
+/* Until the leader's first go, a sender may not have heard the id that would name its group. */
+static bool may_grant_early(const struct group *group)
+{
+	return group->round > 0;
+}
+
+static void start_script(struct group *group, const struct pattern *pattern)
+{
+	struct error error;
+
+	if (multicast_suits(group, first_call(group))) {
+		group->script = script_new_cast(group);
+		multicast_prepare(group);
+	} else if ((group->script = script_new(group, pattern, &error)) == NULL) {
+		group_fail(group, verdict_make(&group->lineup, group_ranks(group).at[0],
+					       group->round, ": %s", error.text));
+		return;
+	}
+	exits_arrange(group);
+	group->state = GROUP_RUNNING;
+	send_ready(group);
+	if (may_grant_early(group))
+		channels_grant(group);
+	channels_take_grants(group);
+	group_wake(group);
+}
+
+static void renew_atlas(struct group *group)
+{
+	if (group->next_atlas == NULL)
+		return;
+	if (group->atlas != NULL)
+		atlas_free(group->atlas);
+	group->atlas = group->next_atlas;
+	group->next_atlas = NULL;
+}
+
+/* With members that disagree, the leader's answer will not be to go. */
 static void begin(struct group *group)
 {
 	const struct collective_call *call = first_call(group);
+	const struct pattern *pattern;
 
-	if (group->atlas == NULL || call_is_small(call, group->lineup.size) || !all_agree(group)) {
+	renew_atlas(group);
+	if (call_is_small(call, group->lineup.size) || !all_agree(group)) {
+		group->state = GROUP_WAITING;
 		send_ready(group);
-	} else if (atlas_find(group->atlas, call) == NULL) {
+	} else if ((pattern = atlas_find(group->atlas, call)) != NULL) {
+		start_script(group, pattern);
+	} else {
 		group->state = GROUP_PLANNING;
 		atlas_plan(group->atlas, call);
-	} else if (multicast_suits(group, call)) {
-		group->script = script_new_cast(group);
-		multicast_prepare(group);
-		send_ready(group);
-	} else {
-		group->script = script_new(group, atlas_find(group->atlas, call));
-		send_ready(group);
 	}
 }
 
@@ -104,7 +138,7 @@ static void run(struct group *group)
 {
 	if (script_work(group->script))
 		timer_set_by(&group->work, loop_now_ns(group->collectives->loop) + 1);
-	channels_send(group);
+	exits_send(group);
 	if (group->script->unfinished == 0)
 		end(group, group->script->slice);
 }
@@ -119,16 +153,12 @@ void round_work(struct group *group)
 
 bool round_on_chart(struct group *group, struct reader *reader)
 {
-	struct atlas *atlas = group->state == GROUP_WAITING ? atlas_new(group, reader) : NULL;
-
-	if (atlas == NULL)
+	if (group->state == GROUP_IDLE || group->state == GROUP_PLANNING)
 		return false;
-	round_abandon(group);
-	if (group->atlas != NULL)
-		atlas_free(group->atlas);
-	group->atlas = atlas;
-	group->state = GROUP_IDLE;
-	return true;
+	if (group->next_atlas != NULL)
+		atlas_free(group->next_atlas);
+	group->next_atlas = atlas_new(group, reader);
+	return group->next_atlas != NULL;
 }
 
 static bool take_results(struct group *group, struct reader *reader)
@@ -149,16 +179,18 @@ static bool take_results(struct group *group, struct reader *reader)
 
 bool round_on_go(struct group *group, struct reader *reader)
 {
-	if (group->state != GROUP_WAITING || !all_agree(group))
+	group->delay_ns = read_u32(reader);
+	if (group->state == GROUP_WAITING)
+		return all_agree(group) && take_results(group, reader);
+	if (group->state != GROUP_RUNNING || group->script->agreed || !reader_done(reader))
 		return false;
-	if (call_is_small(first_call(group), group->lineup.size))
-		return take_results(group, reader);
-	if (group->script == NULL || !reader_done(reader))
-		return false;
-	group->state = GROUP_RUNNING;
-	channels_grant(group);
+	group->script->agreed = true;
+	group->script->unfinished--;
+	if (!may_grant_early(group))
+		channels_grant(group);
 	if (group->multicast != NULL)
 		multicast_start(group);
+	channels_take_grants(group);
 	return true;
 }
 
@@ -177,5 +209,5 @@ uint64_t collective_predict_ns(const struct group_member *member,
 	const struct pattern cast = {.load = pattern->load, .grain = pattern->grain, .depth = 1};
 
 	return pattern_predict_ns(multicast_suits(group, &normal) ? &cast : pattern,
-				  atlas_chart(group->atlas), normal.bytes);
+				  atlas_chart(group->atlas), normal.bytes, group->delay_ns);
 }

@@ -5,10 +5,12 @@
 #include "collective/script.h"
 
 #include "base/memory.h"
+#include "collective/atlas.h"
 #include "collective/channel.h"
 #include "collective/fold.h"
 
 #define SCRATCH_ALIGNMENT 64
+#define LEAD_PIECES 2
 
 /* A range of a block. */
 struct span {
@@ -27,12 +29,17 @@ struct onwards {
 	uint32_t count;
 };
 
-static struct span part_of(struct span whole, uint32_t part, uint32_t parts)
+static uint64_t cut_at(uint64_t length, uint32_t share, uint32_t whole)
 {
-	uint64_t size = roundup(howmany(whole.length, parts), FOLD_ELEMENT_MAX);
-	uint64_t start = MIN(part * size, whole.length);
+	return MIN(roundup(length * share / whole, FOLD_ELEMENT_MAX), length);
+}
 
-	return (struct span){whole.start + start, MIN(size, whole.length - start)};
+static struct span part_of(struct span span, struct portion portion)
+{
+	uint64_t start = cut_at(span.length, portion.first, portion.whole);
+	uint64_t end = cut_at(span.length, portion.first + portion.count, portion.whole);
+
+	return (struct span){span.start + start, end - start};
 }
 
 /* NULL when the scratch is too small, after which the script is written again. */
@@ -192,6 +199,7 @@ static struct script *start_script(struct group *group)
 	script->group = group;
 	script->call = group_call(group, group_ranks(group).at[0]);
 	script->slice = script->call->bytes - group->offset;
+	script->unfinished = 1;
 	STAILQ_INIT(&script->queue);
 	return script;
 }
@@ -201,18 +209,20 @@ static struct script *write_script(struct group *group, const struct pattern *pa
 	struct script *script = start_script(group);
 
 	script->slice = pattern_slice(pattern, script->slice);
-	script->flat = pattern->flat;
-	script->digest = pattern->digest;
+	script->digest = call_digest(script->call, pattern->digest);
 	script->scratch = group->collectives->spare;
 	group->collectives->spare = (struct scratchpad){0};
 	script->piece = pattern_piece(pattern, script->slice);
+	script->lead = LEAD_PIECES * script->piece +
+		       chart_bytes_in(atlas_chart(group->atlas), group->delay_ns);
 	for (size_t i = 0; i < pattern->branch_count; i++) {
 		const struct branch *branch = &pattern->branches[i];
 		struct span span = {group->offset, script->slice};
 
 		if (script->call->operation == PLAN_ALLREDUCE)
-			span = part_of(span, branch->origin, group->lineup.site_count);
-		span = part_of(span, branch->stripe, branch->stripes);
+			span = part_of(span, (struct portion){branch->origin, 1,
+							      group->lineup.site_count});
+		span = part_of(span, branch->portion);
 		if (span.length > 0 && call_semantics(script->call)->reduces)
 			add_sum(script, branch, children_of(pattern, branch), span);
 		else if (span.length > 0)
@@ -221,16 +231,19 @@ static struct script *write_script(struct group *group, const struct pattern *pa
 	return script;
 }
 
-struct script *script_new(struct group *group, const struct pattern *pattern)
+struct script *script_new(struct group *group, const struct pattern *pattern, struct error *error)
 {
 	struct script *script = write_script(group, pattern);
+	size_t size = script->scratch_used;
+	struct collectives *collectives = group->collectives;
 
-	if (script->scratch_used <= script->scratch.size)
+	if (size <= script->scratch.size)
 		return script;
-	scratchpad_release(&script->scratch);
-	script->scratch =
-		(struct scratchpad){memory_raw(script->scratch_used), script->scratch_used};
 	script_free(script);
+	scratchpad_release(collectives, &collectives->spare);
+	if (!collectives_charge(collectives, size, error))
+		return NULL;
+	collectives->spare = (struct scratchpad){memory_raw(size), size};
 	return write_script(group, pattern);
 }
 

@@ -43,18 +43,19 @@ struct script {
 	const struct collective_call *call; /* any member's, so not for its pointers */
 	uint64_t slice;			    /* of each block, from the group's offset */
 	uint64_t piece;			    /* the most that is sent at a time */
-	bool flat;			    /* these two as in its pattern */
-	uint64_t digest;
+	uint64_t lead;	 /* that a flow keeps ahead for each hop that its data has left */
+	uint64_t digest; /* of its pattern and call */
+	bool agreed;	 /* the leader has found that all made this call */
 	SLIST_HEAD(, parcel) parcels;
 	STAILQ_HEAD(, parcel) queue; /* those that may have work */
-	size_t unfinished;	     /* parcels, flows, Writes and casts */
+	size_t unfinished;	     /* parcels, flows, Writes, casts, and the agreement */
 	struct scratchpad scratch;
 	size_t scratch_used;
 };
 
 /* script.c */
-/* Also tells the channels what they carry. */
-struct script *script_new(struct group *group, const struct pattern *pattern);
+/* Also tells the channels what they carry. NULL if the node has no memory left for it. */
+struct script *script_new(struct group *group, const struct pattern *pattern, struct error *error);
 /* For a broadcast that a cast carries. It has one parcel, with one term. */
 struct script *script_new_cast(struct group *group);
 
@@ -65,4 +66,4 @@ void term_arrive(struct script *script, struct term *term, uint64_t length);
 /* Reduces and copies for a short while. Returns whether there is more to do. */
 bool script_work(struct script *script);
 void script_free(struct script *script);
-void scratchpad_release(struct scratchpad *scratch);
+void scratchpad_release(struct collectives *collectives, struct scratchpad *scratch);

@@ -65,7 +65,7 @@ enum group_state {
 	GROUP_FORMING,
 	GROUP_IDLE,
 	GROUP_PLANNING,
-	GROUP_WAITING, /* for the leader's word on a round */
+	GROUP_WAITING, /* for the leader's answer to a small operation */
 	GROUP_RUNNING,
 	GROUP_FAILED,
 };
@@ -94,8 +94,11 @@ struct group {
 	uint64_t round;
 	uint64_t offset; /* how much of each block earlier rounds have done */
 	struct atlas *atlas;
+	struct atlas *next_atlas; /* NULL, or for the rounds after this one */
+	uint64_t delay_ns; /* of one hop, as the leader last told; 0 if it is too short to matter */
 	struct script *script;	  /* of the round, unless it is small */
 	struct channel *channels; /* by site */
+	LIST_HEAD(, exit) exits;  /* that the round sends through */
 	struct multicast *multicast;
 };
 
@@ -125,6 +128,15 @@ static inline void group_wake(struct group *group)
 /* Runs `work` on another thread, and then `done` here. */
 void collectives_delegate(struct collectives *collectives, void (*work)(void *context),
 			  void (*done)(void *context), void *context);
+/*
+ * Keeps a stream to the links that lead straight to its peer, or to `least` paths. A detour takes
+ * links from other flows and wakes forwarders, so lines serve only where links lack or fail.
+ */
+void collectives_keep_to_links(const struct collectives *collectives, struct stream *stream,
+			       unsigned int least);
+/* Counts memory against the node's limit, or returns false with the reason. */
+bool collectives_charge(struct collectives *collectives, uint64_t bytes, struct error *error);
+void collectives_refund(struct collectives *collectives, uint64_t bytes);
 /* One that has started, and not failed. */
 struct group *collectives_find(const struct collectives *collectives, uint64_t id);
 

@@ -15,10 +15,13 @@ static bool hear(struct group *group, struct reader *reader)
 	case GROUP_CHART:
 		return round_on_chart(group, reader);
 	case GROUP_START:
-		if (group->state != GROUP_FORMING || group->member_count < group_ranks(group).count)
+		if (group->state != GROUP_FORMING ||
+		    group->member_count < group_ranks(group).count || group->next_atlas == NULL)
 			return false;
 		group->id = read_u64(reader);
+		group->delay_ns = read_u32(reader);
 		group->state = GROUP_IDLE;
+		collectives_keep_to_links(group->collectives, group->tether, 1);
 		timer_cancel(&group->deadline);
 		return reader_done(reader) && group->id != 0;
 	case GROUP_VERDICT:

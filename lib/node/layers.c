@@ -66,6 +66,7 @@ void layers_build(struct lcore *lcore, const struct node_setup *setup)
 		.maps = lcore->maps,
 		.casts = transfers_casts(lcore->transfers),
 		.disks = setup->disks,
+		.held_bytes = &lcore->node->group_bytes,
 	});
 	lcore->programs = programs_new(&(struct programs_setup){
 		.net = lcore->net,

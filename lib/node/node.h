@@ -69,9 +69,10 @@ struct node {
 	unsigned int lcore_count;
 	struct stack *stack;
 	struct program_directory *programs;
-	struct trial *trial;   /* belongs to the control loop */
-	unsigned int captures; /* that are running; so does this */
-	struct hellos *hellos; /* these three belong to lcore 0 */
+	_Atomic uint64_t group_bytes; /* see struct collectives_setup */
+	struct trial *trial;	      /* belongs to the control loop */
+	unsigned int captures;	      /* that are running; so does this */
+	struct hellos *hellos;	      /* these three belong to lcore 0 */
 	struct discovery *discovery;
 	struct roster *roster;
 	struct static_tree **trees; /* each on an lcore that forwards */

@@ -180,6 +180,17 @@ const char *stream_peer(const struct stream *stream)
 	return association_peer(stream->association);
 }
 
+uint64_t stream_rtt_ns(const struct stream *stream)
+{
+	uint64_t least_ns = TIME_NEVER;
+	const struct path *path;
+
+	TAILQ_FOREACH(path, &stream->association->paths, link)
+		if (path->state == PATH_UP)
+			least_ns = MIN(least_ns, tcp_info(mpa_tcp(path->mpa)).min_rtt_ns);
+	return least_ns;
+}
+
 void stream_set_priority(struct stream *stream, enum stream_priority priority)
 {
 	stream->priority = priority;

@@ -104,6 +104,8 @@ void stream_adopt(struct stream *stream, const struct stream_handlers *handlers,
 struct stream *stream_open(struct streams *streams, const char *peer, enum stream_service service,
 			   uint8_t home, const struct stream_handlers *handlers, void *context);
 const char *stream_peer(const struct stream *stream);
+/* The least round trip that any path to the peer has shown; TIME_NEVER if there is none. */
+uint64_t stream_rtt_ns(const struct stream *stream);
 /* For this end's messages. The default is STREAM_NORMAL. */
 void stream_set_priority(struct stream *stream, enum stream_priority priority);
 /* For bulk data on links that are full the other way too, which takes a few times more queue. */

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "schedule/planner.h"
+#include "support/cabling.h"
 #include "support/test.h"
 
 #define PATIENCE_NS (60 * SECOND_NS)
@@ -292,4 +293,24 @@ void party_expect_blame(const struct party *party, uint32_t culprit, const char 
 			fail_msg("seed %" PRIu64 ": rank %u has \"%s\", not \"%s\"",
 				 party->lab->config.seed, rank, member->failure.text, words);
 	}
+}
+
+const char *const party_shapes[PARTY_SHAPES] = {"switch:5",	 "spidergon:8", "ring:5",
+						"mesh:3x3",	 "switch:4x2",	"torus:2x3",
+						"fattree:2x2x2", "switch:2"};
+
+struct typed_lab *party_slow_lab(const char *topology, uint64_t seed)
+{
+	struct lab_config config = typed_lab_config(topology);
+
+	config.link.rate_bps = PARTY_SLOW_BPS;
+	config.seed = seed;
+	return typed_lab_new(config);
+}
+
+void party_finish(struct party *party, struct typed_lab *typed)
+{
+	assert_int_equal(cabling_count(typed->lab, "collective.drop_malformed"), 0);
+	party_free(party);
+	typed_lab_free(typed);
 }

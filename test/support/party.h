@@ -2,7 +2,15 @@
 #pragma once
 
 #include "collective/collectives.h"
-#include "lab/lab.h"
+#include "support/typed_lab.h"
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define CALL(...) ((struct collective_call){.operation = __VA_ARGS__})
+#define PARTY_SLOW_BPS UINT64_C(200000000)
+#define PARTY_SHAPES 8
+
+extern const char *const party_shapes[PARTY_SHAPES];
 
 struct party_member {
 	struct party *party;
@@ -33,6 +41,10 @@ struct party *party_new(struct lab *lab, const uint32_t *hosts, uint32_t size);
 /* The same, and fails the test unless all can join. */
 struct party *party_assemble(struct lab *lab, const uint32_t *hosts, uint32_t size);
 void party_free(struct party *party);
+
+struct typed_lab *party_slow_lab(const char *topology, uint64_t seed);
+/* Frees both. Fails the test if any message broke the protocol. */
+void party_finish(struct party *party, struct typed_lab *typed);
 
 void party_join(struct party *party, uint32_t rank, uint64_t timeout_ns);
 void party_leave(struct party *party, uint32_t rank, const char *cause);
