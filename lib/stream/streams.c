@@ -87,7 +87,8 @@ struct association *peer_association(struct streams *streams, const char *name, 
 	for (; association != NULL; association = TAILQ_NEXT(association, peer_link)) {
 		if (association->peer_lcore != lcore)
 			continue;
-		if (!TAILQ_EMPTY(&association->paths))
+		/* A second offer could overtake one that is afresh, which would then end it. */
+		if (!association->keyed || !TAILQ_EMPTY(&association->paths))
 			return association;
 		afresh = false;
 	}
