@@ -240,7 +240,7 @@ void weave_balanced(struct weaver *weaver, uint64_t load)
 		.chart = request->chart,
 		.links = memory_zeroed(topology->end_count, sizeof(*balance.links)),
 		.in = request->operation == PLAN_ALLREDUCE ? OUT : IN,
-		.peak = load,
+		.peak = MAX(load, 1),
 	};
 
 	list_cargoes(&balance, request);

@@ -70,7 +70,8 @@ static void postpone(const struct group *group, uint64_t *due_ns, uint32_t lengt
 static bool is_within_share(const struct channel *channel)
 {
 	return channel->granted_bps == 0 || channel->way.rate_bps == 0 ||
-	       is_due(channel->group, channel->due_ns, MAX(PACE_AHEAD_NS, BURST_BYTES * 8 * SECOND_NS / channel->way.rate_bps));
+	       is_due(channel->group, channel->due_ns,
+		      MAX(PACE_AHEAD_NS, BURST_BYTES * 8 * SECOND_NS / channel->way.rate_bps));
 }
 
 static bool take_turn(struct exit *exit, struct channel *channel)

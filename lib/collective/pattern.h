@@ -37,12 +37,13 @@ struct pattern {
 	size_t branch_count, child_count;
 	size_t branch_capacity, child_capacity;
 	/* These are of the whole, and the same at every site. */
-	uint64_t load;	  /* on the directed link that is busy longest; see chart_scale() */
-	uint64_t counter; /* on that link's other direction */
-	uint64_t grain;	  /* the least load of one tree */
-	uint64_t digest;  /* of all trees, in order */
-	uint32_t depth;	  /* the most hops that any byte takes */
-	uint32_t fan;	  /* the most sites that send into one link */
+	uint64_t load;	    /* on the directed link that is busy longest; see chart_scale() */
+	uint64_t counter;   /* on that link's other direction */
+	uint64_t grain;	    /* the least load of one tree */
+	uint64_t digest;    /* of all trees, in order */
+	uint32_t depth;	    /* the most hops that any byte takes */
+	bool needs_scratch; /* some data stops where no member has a place for it */
+	uint32_t fan;	    /* the most sites that send into one link */
 };
 
 enum pattern_kind {

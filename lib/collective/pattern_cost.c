@@ -5,6 +5,8 @@
 
 /* What a round puts on the busiest link. It bounds the memory for relays and partial sums. */
 #define ROUND_BYTES (UINT64_C(32) << 20)
+/* Without those, it bounds only how long an old chart serves, and each round costs delay. */
+#define LONG_ROUND_BYTES (8 * ROUND_BYTES)
 #define PIECE_MIN 16000 /* fills a record */
 #define PIECE_MAX (UINT64_C(256) * 1024)
 #define FILL_SHARE 32  /* filling the pipeline should take at most one part in so many */
@@ -27,7 +29,8 @@ static uint64_t bytes_of(uint64_t load, uint64_t block_bytes)
 
 uint64_t pattern_slice(const struct pattern *pattern, uint64_t left)
 {
-	uint64_t rounds = howmany(bytes_of(pattern->load, left), ROUND_BYTES);
+	uint64_t rounds = howmany(bytes_of(pattern->load, left),
+				  pattern->needs_scratch ? ROUND_BYTES : LONG_ROUND_BYTES);
 
 	return rounds > 1 ? MIN(left, roundup(left / rounds + 1, FOLD_ELEMENT_MAX)) : left;
 }

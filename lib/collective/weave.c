@@ -152,7 +152,8 @@ struct weaver weaver_start(const struct pattern_request *request, struct pattern
 {
 	const struct topology *topology = request->chart->topology;
 
-	*pattern = (struct pattern){0};
+	*pattern = (struct pattern){.needs_scratch = request->operation != PLAN_BROADCAST &&
+						     request->operation != PLAN_ALLGATHER};
 	return (struct weaver){
 		.request = request,
 		.topology = topology,
