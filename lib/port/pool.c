@@ -124,6 +124,16 @@ struct rte_mbuf *pool_take_urgent(struct pools *pools)
 	return likely(mbuf != NULL) ? mbuf : take(pools, POOL_RESERVE);
 }
 
+struct rte_mbuf *pool_take_urgent_to_keep(struct pools *pools)
+{
+	const struct rte_mempool *reserve = pools->mempools[POOL_RESERVE];
+	struct rte_mbuf *mbuf = take(pools, POOL_SMALL);
+
+	if (likely(mbuf != NULL) || rte_mempool_in_use_count(reserve) >= reserve->size / 2)
+		return mbuf;
+	return take(pools, POOL_RESERVE);
+}
+
 struct rte_mbuf *pool_slice(struct pools *pools, struct rte_mbuf *segment, size_t offset,
 			    size_t length)
 {

@@ -38,6 +38,8 @@ struct rte_mempool *pools_mempool(const struct pools *pools, size_t room);
 struct rte_mbuf *pool_take(struct pools *pools, size_t room);
 /* A small buffer, from the reserve if need be, for a packet that nobody will hold on to. */
 struct rte_mbuf *pool_take_urgent(struct pools *pools);
+/* Likewise for one that is held until it is answered. It leaves half of the reserve for that. */
+struct rte_mbuf *pool_take_urgent_to_keep(struct pools *pools);
 /* A reference to part of one segment, without a copy, or NULL when the small pool is dry. */
 struct rte_mbuf *pool_slice(struct pools *pools, struct rte_mbuf *segment, size_t offset,
 			    size_t length);

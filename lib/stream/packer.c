@@ -182,7 +182,7 @@ bool packer_send_ack(struct path *path)
 {
 	struct association *association = path->association;
 	/* Acknowledgements free buffers, so they may take from the reserve. */
-	struct rte_mbuf *mbuf = pool_take_urgent(net_pools(path->streams->net));
+	struct rte_mbuf *mbuf = pool_take_urgent_to_keep(net_pools(path->streams->net));
 	struct mpa_framing framing = {.crc = true};
 
 	if (mbuf == NULL)
