@@ -292,7 +292,6 @@ bool channel_admit(struct collectives *collectives, struct stream *stream, struc
 	channel->full = false;
 	stream_adopt(stream, &handlers, channel);
 	stream_set_priority(stream, STREAM_BULK);
-	stream_set_two_way(stream);
 	return true;
 }
 

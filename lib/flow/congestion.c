@@ -10,14 +10,6 @@
 #define EMPTY_ROUNDS_TO_RESTART 3
 #define BACKLOG_MIN_BYTES (2 * TRAIN_BYTES) /* less may have stood behind others' traffic only */
 
-/*
- * When a link is full both ways, acknowledgements wait behind the other direction's data. Both
- * flows then see the sum of two queues, and the one with the smaller window leaves its direction
- * partly idle. A least window, in bytes and in time, makes them equal. Only loss brings it lower.
- */
-#define TWO_WAY_WINDOW UINT64_C(100000)
-#define TWO_WAY_NS (400 * MICROSECOND_NS)
-
 #define CROWDED_ROUNDS_TO_DIP 3
 #define JOIN_RTT_RATIO 0.9 /* a fall of the RTT to this is taken for another flow's dip */
 
@@ -33,9 +25,8 @@ static void begin_round(struct congestion *congestion, uint64_t now_ns)
 
 static void set_window(struct congestion *congestion, uint64_t window)
 {
-	uint64_t two_way_window = MAX(TWO_WAY_WINDOW, (uint64_t)(congestion->rate * TWO_WAY_NS));
-
-	window = MAX(window, congestion->two_way ? two_way_window : 0);
+	window = MAX(window, two_way_window(&congestion->two_way, congestion->rate,
+					    congestion->base_rtt_ns));
 	window = MIN(window, MIN(congestion->ceiling.bytes, WINDOW_MAX));
 	congestion->window = MAX(window, congestion->config.min_window);
 }
@@ -51,6 +42,8 @@ struct congestion *congestion_new(const struct congestion_config *config, uint64
 	congestion->base_rtt_ns = TIME_NEVER;
 	dip_init(&congestion->dip, now_ns);
 	congestion->paced_ns = now_ns;
+	if (config->port != NULL)
+		congestion->two_way.seen = *config->port;
 	set_window(congestion, INITIAL_PACKETS * config->packet_size);
 	begin_round(congestion, now_ns);
 	return congestion;
@@ -70,13 +63,6 @@ void congestion_set_forwarders(struct congestion *congestion, unsigned int forwa
 void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns)
 {
 	congestion->config.jitter_ns = jitter_ns;
-}
-
-void congestion_set_two_way(struct congestion *congestion, bool two_way)
-{
-	congestion->two_way = two_way;
-	if (two_way)
-		set_window(congestion, congestion->window);
 }
 
 uint64_t congestion_window(const struct congestion *congestion)
@@ -154,8 +140,13 @@ static void steer_window(struct congestion *congestion)
 
 static void end_round(struct congestion *congestion, uint64_t now_ns)
 {
+	const struct round *round = &congestion->round;
+
 	estimate_on_round(congestion, now_ns);
-	if (!congestion->round.dipped && is_window_limited(congestion))
+	if (congestion->config.port != NULL)
+		two_way_on_round(&congestion->two_way, congestion->config.port, round->delivered,
+				 is_window_limited(congestion) && !round->app_limited);
+	if (!round->dipped && is_window_limited(congestion))
 		steer_window(congestion);
 	begin_round(congestion, now_ns);
 }
@@ -166,7 +157,7 @@ static void consider_dip(struct congestion *congestion, uint64_t now_ns, uint64_
 	uint64_t standing_ns = congestion->standing_rtt_ns;
 
 	if (congestion->round.dipped || congestion->starting || !is_window_limited(congestion) ||
-	    congestion->two_way)
+	    two_way_holds(&congestion->two_way))
 		return;
 
 	bool joins = rtt_ns < dip->floor_rtt_ns &&
@@ -237,7 +228,7 @@ void congestion_on_app_limited(struct congestion *congestion, uint64_t in_flight
 void congestion_on_timeout(struct congestion *congestion, uint64_t now_ns)
 {
 	congestion->starting = true;
-	congestion->two_way = false;
+	congestion->two_way = (struct two_way){.seen = congestion->two_way.seen};
 	congestion->ceiling = (struct ceiling){.bytes = CEILING_NONE,
 					       .random_loss = congestion->ceiling.random_loss};
 	congestion->ceiling_send = congestion->sends + 1;

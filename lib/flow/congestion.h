@@ -11,12 +11,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "flow/two_way.h"
+
 struct congestion_config {
 	size_t packet_size;
 	size_t min_window;     /* bytes that may always be in flight */
 	uint64_t jitter_ns;    /* how late acknowledgements may be for reasons other than a queue */
 	uint64_t max_rate_bps; /* 0 for no limit */
 	bool times_trains; /* each RTT is that of one train, so it shows what stood ahead of it */
+	const struct port_traffic *port; /* NULL for a flow that ignores traffic the other way */
 };
 
 /* The state of the flow when a flight left. */
@@ -39,8 +42,6 @@ struct congestion;
 struct congestion *congestion_new(const struct congestion_config *config, uint64_t now_ns);
 void congestion_free(struct congestion *congestion);
 void congestion_set_jitter(struct congestion *congestion, uint64_t jitter_ns);
-/* For a flow whose acknowledgements wait behind data that comes the other way. It queues more. */
-void congestion_set_two_way(struct congestion *congestion, bool two_way);
 
 /*
  * Says how many nodes on the path wait for a whole train before they send it on, which delays it as

@@ -28,12 +28,12 @@ struct congestion {
 	uint64_t sends;
 	unsigned int forwarders;
 	bool path_is_new;
-	bool two_way;
 	bool starting;
 	unsigned int empty_rounds;
 	unsigned int crowded_rounds;
 	struct round round;
 	struct dip dip;
+	struct two_way two_way;
 	struct ceiling ceiling;
 	uint64_t ceiling_send; /* the first under the current ceiling */
 

@@ -6,4 +6,5 @@ core_sources += files(
   'pacing.c',
   'range_set.c',
   'target.c',
+  'two_way.c',
 )

@@ -64,7 +64,6 @@ static struct demand demand_of(const struct stream *stream, enum push push, size
 	return (struct demand){
 		.push = stream->priority == STREAM_URGENT ? PUSH_URGENT : push,
 		.prompt = stream->priority != STREAM_BULK,
-		.two_way = stream->two_way,
 		.path_limit = stream->path_limit,
 		.least = sizeof(struct chunk_header) + least,
 		.bytes = sizeof(struct chunk_header) + bytes,

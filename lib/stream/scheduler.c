@@ -82,15 +82,12 @@ static size_t find_candidates(struct association *association, const struct dema
 
 	if (demand->prompt)
 		association->prompt_until_ns = now_ns + PROMPT_NS;
-	if (demand->two_way)
-		association->two_way_until_ns = now_ns + PROMPT_NS;
 	TAILQ_FOREACH(path, &association->paths, link) {
 		struct tcp_info info = path_observe(path);
 
 		if (path->state != PATH_UP || count == limit)
 			continue;
 		tcp_set_bulk(mpa_tcp(path->mpa), now_ns >= association->prompt_until_ns);
-		tcp_set_two_way(mpa_tcp(path->mpa), now_ns < association->two_way_until_ns);
 		candidates[count++] = assess(path, &info, demand->bytes);
 	}
 	return count;

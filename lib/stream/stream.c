@@ -197,11 +197,6 @@ void stream_set_priority(struct stream *stream, enum stream_priority priority)
 	output_schedule(stream);
 }
 
-void stream_set_two_way(struct stream *stream)
-{
-	stream->two_way = true;
-}
-
 void stream_limit_paths(struct stream *stream, unsigned int count)
 {
 	stream->path_limit = count;

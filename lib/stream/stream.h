@@ -108,8 +108,6 @@ const char *stream_peer(const struct stream *stream);
 uint64_t stream_rtt_ns(const struct stream *stream);
 /* For this end's messages. The default is STREAM_NORMAL. */
 void stream_set_priority(struct stream *stream, enum stream_priority priority);
-/* For bulk data on links that are full the other way too, which takes a few times more queue. */
-void stream_set_two_way(struct stream *stream);
 /* This end's messages use only the `count` live paths on the lowest ports. 0 means all. */
 void stream_limit_paths(struct stream *stream, unsigned int count);
 /* Holds back `message` and an orderly `closed`. The peer runs out of credit; no other stream does.

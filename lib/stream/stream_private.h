@@ -125,7 +125,6 @@ enum push {
 struct demand {
 	enum push push;
 	bool prompt; /* it is for a stream that minds delay */
-	bool two_way;
 	unsigned int path_limit;
 	size_t least; /* bytes in one record */
 	size_t bytes; /* in all */
@@ -176,7 +175,6 @@ struct association {
 	struct timer work;
 	struct timer tick;
 	uint64_t prompt_until_ns;   /* a stream that is not bulk has sent lately */
-	uint64_t two_way_until_ns;  /* likewise for one that is two-way */
 	unsigned int quiet_ticks;   /* since any path made progress */
 	unsigned int stalled_ticks; /* since the peer acknowledged what is retained */
 
@@ -241,7 +239,6 @@ struct stream {
 	unsigned int path_limit;
 	struct stream_queue *queue; /* where it waits for a turn, or NULL */
 	TAILQ_ENTRY(stream) queue_link;
-	bool two_way;
 	bool open_due;
 	bool credit_due;
 	bool wants_room;

@@ -51,11 +51,6 @@ void tcp_set_bulk(struct tcp_connection *connection, bool bulk)
 	congestion_set_jitter(connection->sender.congestion, bulk ? BULK_JITTER_NS : JITTER_NS);
 }
 
-void tcp_set_two_way(struct tcp_connection *connection, bool two_way)
-{
-	congestion_set_two_way(connection->sender.congestion, two_way);
-}
-
 void tcp_pause(struct tcp_connection *connection, bool paused)
 {
 	if (connection->receiver.paused && !paused)

@@ -151,6 +151,7 @@ struct tcp {
 	uint64_t *counters;
 	struct tcp_connection *connections;
 	struct prediction prediction;
+	struct port_traffic traffic[PORTS_MAX + 1]; /* the last is of all lines */
 	LIST_HEAD(, tcp_listener) listeners;
 	SLIST_HEAD(, tcp_connection) closed;
 	struct timer reaper;
@@ -163,6 +164,11 @@ struct tcp {
 static inline uint64_t connection_now_ns(const struct tcp_connection *connection)
 {
 	return loop_now_ns(connection->tcp->loop);
+}
+
+static inline struct port_traffic *connection_traffic(const struct tcp_connection *connection)
+{
+	return &connection->tcp->traffic[MIN(connection->key.port, PORTS_MAX)];
 }
 
 /* How far a sequence number is past the one at `offset`; negative if it is before. */

@@ -88,6 +88,7 @@ static void start_congestion_control(struct tcp_connection *connection, uint64_t
 		.min_window = MIN_WINDOW_SEGMENTS * sender->mss,
 		.jitter_ns = JITTER_NS,
 		.times_trains = true,
+		.port = connection_traffic(connection),
 	};
 
 	sender->congestion = congestion_new(&config, now_ns);

@@ -165,6 +165,7 @@ static void input_piece(struct tcp_connection *connection, uint64_t offset, cons
 		receiver->duplicate = (struct range){offset, MIN(offset + length, start)};
 	if (start >= end)
 		return;
+	connection_traffic(connection)->received += end - start;
 	data += start - offset;
 	if (start > receiver->delivered || receiver->paused) {
 		hold(connection, start, data, end - start);

@@ -82,6 +82,7 @@ void recovery_update(struct tcp_connection *connection)
 		.rtt_ns = tally->rtt_ns,
 	};
 
+	connection_traffic(connection)->delivered += tally->delivered;
 	congestion_on_ack(connection->sender.congestion, now_ns, &ack);
 	*tally = (struct tally){0};
 }

@@ -70,8 +70,6 @@ size_t tcp_room(const struct tcp_connection *connection);
 size_t tcp_mss(const struct tcp_connection *connection);
 /* Once connected. Lets a longer queue keep the link busy while either end waits for a core. */
 void tcp_set_bulk(struct tcp_connection *connection, bool bulk);
-/* See congestion_set_two_way(). */
-void tcp_set_two_way(struct tcp_connection *connection, bool two_way);
 /* Holds back `received`, so that the window closes. */
 void tcp_pause(struct tcp_connection *connection, bool paused);
 /* Sends a FIN after what is queued. */
