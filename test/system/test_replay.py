@@ -9,9 +9,9 @@ import struct
 import subprocess
 
 import pytest
+from limits import MIB, cost_of
 from rig import ROOT, SHARED
 from rig.cluster import WEFT
-from rig.limits import MIB, cost_of
 
 CASES = ROOT / "test/replay"
 OTHERS = sorted((SHARED / "data/iwarp").glob("*.pcap"))
