@@ -14,6 +14,7 @@
 
 #define SENDER_BYTES 2048 /* and as the packets and wake-ups for one more peer */
 #define CROWD_SHARE 16 /* senders into one link are not in step, and leave this part of it idle */
+#define RING_FAN 2     /* but the two neighbours on a ring keep it full */
 
 /* On the wire, for the prediction and the pace. */
 #define FRAME_OVERHEAD 38  /* Ethernet's header, checksum, preamble and gap */
@@ -60,7 +61,7 @@ static uint64_t delays_of(const struct pattern *pattern, uint64_t bytes)
 static uint64_t cost_of(const struct pattern *pattern, uint64_t bytes, uint64_t delay_bytes)
 {
 	uint64_t load = bytes_of(pattern->load, bytes);
-	uint64_t crowding = pattern->fan > 1 ? load / CROWD_SHARE : 0;
+	uint64_t crowding = pattern->fan > RING_FAN ? load / CROWD_SHARE : 0;
 
 	return load + crowding + tail_bytes(pattern, bytes) + pattern->fan * SENDER_BYTES +
 	       delays_of(pattern, bytes) * (HOP_BYTES + delay_bytes);
