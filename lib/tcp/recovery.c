@@ -63,13 +63,14 @@ void recovery_update(struct tcp_connection *connection)
 	if (tally->delivered == 0 && tally->rtt_ns == 0 && recovery->reorder_due_ns > now_ns)
 		return;
 	recovery->reorder_due_ns = scoreboard_detect_loss(board, now_ns, recovery->reorder_ns);
-	if (tally->delivered > 0) {
+	if (tally->delivered > 0)
 		recovery->armed_ns = now_ns;
-		recovery->backoff = 0;
-	}
 	/* Or probes would fill a gap a segment at a time, each putting off the timeout. */
 	if (tally->delivered > tally->doubtful)
 		recovery->progress_ns = now_ns;
+	/* A timeout forgets SACKs, so to hear them again is no reason to hurry the next. */
+	if (tally->delivered > 0 && recovery->progress_ns >= recovery->timed_out_ns)
+		recovery->backoff = 0;
 	if (tally->lost > 0 &&
 	    ++recovery->losses_since_reordering % LOSSES_TO_FORGET_REORDERING == 0)
 		recovery->reorder_ns /= 2;

@@ -324,21 +324,36 @@ static void a_path_that_drops_large_packets_gets_small_ones(void **state UNUSED)
 }
 
 /* Each timeout sends the small segments again, and their SACKs look like progress. */
+static void write_large_then_small(struct pair *pair, uint16_t path_mtu)
+{
+	pair_open(pair, &(struct fixture_config){.hosted = true, .mtu = 9000});
+	pair_idle(pair);
+	wire_link(port_of(pair, 1))->mtu = path_mtu;
+	pair->client.to_write = 4000;
+	for (int i = 0; i < 20; i++, pair->client.to_write += 10) {
+		tcp_user_write(&pair->client);
+		fixture_run(pair->fixture, 10 * MICROSECOND_NS);
+	}
+}
+
 static void small_packets_that_pass_do_not_hide_that_large_ones_vanish(void **state UNUSED)
 {
 	struct pair pair;
 
-	pair_open(&pair, &(struct fixture_config){.hosted = true, .mtu = 9000});
-	pair_idle(&pair);
-	wire_link(port_of(&pair, 1))->mtu = 1500;
-	pair.client.to_write = 4000;
-	for (int i = 0; i < 20; i++, pair.client.to_write += 10) {
-		tcp_user_write(&pair.client);
-		fixture_run(pair.fixture, 10 * MICROSECOND_NS);
-	}
+	write_large_then_small(&pair, 1500);
 	assert_true(FIXTURE_RUN_UNTIL(pair.fixture, pair.server.received == pair.client.written,
 				      5 * SECOND_NS));
 	assert_int_equal(counter(&pair, 0, "tcp.mtu_cuts"), 1);
+	pair_free(&pair);
+}
+
+static void timeouts_back_off_although_small_packets_pass(void **state UNUSED)
+{
+	struct pair pair;
+
+	write_large_then_small(&pair, 100);
+	fixture_run(pair.fixture, 2 * SECOND_NS);
+	assert_in_range(counter(&pair, 0, "tcp.timeouts"), 1, 8); /* 250 ms apart */
 	pair_free(&pair);
 }
 
@@ -394,6 +409,7 @@ int main(void)
 		cmocka_unit_test(a_close_delivers_what_is_queued_and_then_gives_up),
 		cmocka_unit_test(a_path_that_drops_large_packets_gets_small_ones),
 		cmocka_unit_test(small_packets_that_pass_do_not_hide_that_large_ones_vanish),
+		cmocka_unit_test(timeouts_back_off_although_small_packets_pass),
 		cmocka_unit_test(dry_pools_only_delay),
 	};
 
