@@ -199,10 +199,10 @@ uint64_t collective_predict_ns(const struct group_member *member,
 {
 	const struct group *group = member->group;
 	struct collective_call normal = call_normalize(call);
-	const struct pattern *pattern =
-		group->atlas != NULL ? atlas_find(group->atlas, &normal) : NULL;
+	bool has_trees = group->atlas != NULL && !call_is_small(&normal, group->lineup.size);
+	const struct pattern *pattern = has_trees ? atlas_find(group->atlas, &normal) : NULL;
 
-	if (pattern == NULL || call_is_small(&normal, group->lineup.size))
+	if (pattern == NULL)
 		return 0;
 
 	/* A cast takes the same links as the trees would, but a switch makes its copies. */

@@ -44,6 +44,8 @@ static void large_blocks_take_the_predicted_time(void **state UNUSED)
 				collective_predict_ns(party->members[0].member, &call);
 
 			assert_in_range(elapsed_ns, predicted_ns * 9 / 10, predicted_ns * 11 / 10);
+			call.bytes = 0;
+			assert_int_equal(collective_predict_ns(party->members[0].member, &call), 0);
 		}
 		party_finish(party, typed);
 	}
