@@ -1,7 +1,7 @@
 /*
- * Fails the nth allocation from the heap, libraries' too, during a cast and a pull. The process may
- * end for it, saying so, or the command may fail. It must not claim success that it hasn't had, no
- * file may be wrong under its final name, and the same command must work afterwards.
+ * Fails the nth allocation from the heap, libraries' too, during a cast, a pull and a collective.
+ * The process may end for it, saying so, or the command may fail. It must not claim success that it
+ * hasn't had, no file may be wrong under its final name, and the same command must work afterwards.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -74,7 +74,7 @@ UNCHECKED int pthread_getattr_np(pthread_t th, pthread_attr_t *attr)
 struct trial {
 	struct typed_lab *typed;
 	const char *command;
-	const char *outdated; /* a folder that has the old version */
+	const char *outdated; /* a folder that has the old version; NULL if no files move */
 	const char *fresh;    /* one that must appear, or NULL */
 	long nth;
 	bool reached;
@@ -122,7 +122,7 @@ static bool files_are_right(const struct trial *trial, bool delivered)
 	static const char *const names[] = {"large", "small", "inner/link"};
 	bool has_fresh = trial->fresh != NULL && (delivered || access(trial->fresh, F_OK) == 0);
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names) && trial->outdated != NULL; i++) {
 		if (has_fresh && !same_file("d", trial->fresh, names[i]))
 			return false;
 		if (!same_file("d", trial->outdated, names[i]) &&
@@ -151,7 +151,8 @@ static bool survives(struct trial *trial)
 	struct trial *again = trial + 1;
 	char said[BUFSIZ] = "";
 
-	shell("rm -rf n[23]/{d,.weft} here; mkdir here; cp -a old %s", trial->outdated);
+	if (trial->outdated != NULL)
+		shell("rm -rf n[23]/{d,.weft} here; mkdir here; cp -a old %s", trial->outdated);
 
 	int ending = apart_run(run_command, trial);
 
@@ -205,6 +206,12 @@ static void a_pull_does_no_harm_whichever_allocation_fails(void **state UNUSED)
 		(struct trial){.command = "copy n3:kept/d here", .outdated = "here/d"});
 }
 
+/* The command works only if every member finds every byte right. */
+static void a_collective_does_no_harm_whichever_allocation_fails(void **state UNUSED)
+{
+	fail_each_allocation((struct trial){.command = "perf allreduce --size 40k --count 1"});
+}
+
 static void begin_hash(void *context)
 {
 	struct hasher hasher = {0};
@@ -233,6 +240,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cast_does_no_harm_whichever_allocation_fails),
 		cmocka_unit_test(a_pull_does_no_harm_whichever_allocation_fails),
+		cmocka_unit_test(a_collective_does_no_harm_whichever_allocation_fails),
 		cmocka_unit_test(a_hash_without_memory_says_so),
 	};
 

@@ -1,4 +1,4 @@
-"""The networks and daemons of the survey. Each differs from the base in one thing."""
+"""The networks and daemons of the survey. Most differ from the base in one thing."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -77,6 +77,7 @@ SETTINGS = [
     Setting("lcores", "two lcores", lcores=2),
     Setting("jumbo", "MTU 9000", mtu=9000),
     Setting("plain", "no offloads", offloads=False, scale=0.3),
+    Setting("mixed", "packet, two lcores and MTU 9000", driver="packet", lcores=2, mtu=9000),
     Setting("disk", f"files in {DISK}", on_disk=True),
     Setting("13", "13 nodes", nodes=13, scale=0.2),
     Setting("cables", "5 nodes, irregular cables", nodes=5, cables="1 3,3 4,4 2,1 5,5 4", scale=0.5),
