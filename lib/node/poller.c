@@ -10,7 +10,7 @@
 
 /* A busy port may keep the other descriptors waiting this long. */
 #define LOOK_INTERVAL_NS (100 * MICROSECOND_NS)
-/* Looking at a device's ring is free and waking from it is slow, so an lcore lingers there. */
+/* Looking at a device's ring is free and waking from it is slow, so an lcore spins there. */
 #define RING_SPIN_NS (50 * MICROSECOND_NS)
 /* Without a descriptor, a nap adds at most this share to the silence before it... */
 #define NAP_DIVISOR 8
@@ -130,7 +130,6 @@ static void run_pass(struct poller *poller)
 	bool submitted = programs_poll(poller->lcore->programs);
 	bool ran = reactor_run(&poller->reactor) > 0 || submitted;
 	uint64_t now_ns = loop_now_ns(&poller->loop);
-
 	uint64_t ended_ns = received || ran ? clock_now_ns() : now_ns;
 
 	poller->loop.busy_ns += ended_ns - now_ns;
