@@ -6,6 +6,7 @@
 #define TICK_NS (250 * MILLISECOND_NS)
 #define PING_TICKS 2
 #define DEAD_TICKS 12
+#define REVIVAL_TICKS 4 /* that retries may take to find a mended path */
 /* Paths that live and deliver nothing, as when every large packet is altered. */
 #define STALLED_TICKS 40
 
@@ -137,6 +138,12 @@ static void on_tick(void *context)
 		association_watch(association);
 }
 
+bool association_is_fit(const struct association *association)
+{
+	return association->quiet_ticks <= DEAD_TICKS - REVIVAL_TICKS &&
+	       (!association->keyed || !TAILQ_EMPTY(&association->paths));
+}
+
 void association_watch(struct association *association)
 {
 	if (!association->local && !timer_is_set(&association->tick))
@@ -150,7 +157,6 @@ struct association *association_new(struct streams *streams, const struct partie
 
 	association->streams = streams;
 	association->id = parties->association_id;
-	association->serial = streams->associations_made++;
 	association->parties = *parties;
 	association->initiator = initiator;
 	association->handshake =

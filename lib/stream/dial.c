@@ -65,16 +65,16 @@ void dial_missing_paths(struct association *association)
 				dial_link(association, &neighbour->links[i]);
 }
 
-struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore,
-				     bool afresh)
+struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore)
 {
 	struct parties parties = {
 		.association_id = random_u64(&streams->loop->random),
 		.initiator_incarnation = neighbours_own_incarnation(streams->neighbours),
 		.initiator_lcore = net_lcore(streams->net),
-		.afresh = afresh,
+		.serial = streams->associations_opened++,
 	};
 
+	parties.oldest = peer_oldest_serial(streams, name, lcore, parties.serial);
 	snprintf(parties.initiator, NODE_NAME_SIZE, "%s", neighbours_own_name(streams->neighbours));
 	snprintf(parties.responder, NODE_NAME_SIZE, "%s", name);
 

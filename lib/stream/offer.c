@@ -30,7 +30,8 @@ static void write_parties(struct writer *writer, const struct parties *parties)
 	write_u64(writer, parties->association_id);
 	write_u64(writer, parties->initiator_incarnation);
 	write_u8(writer, parties->initiator_lcore);
-	write_u8(writer, parties->afresh);
+	write_u32(writer, parties->serial);
+	write_u32(writer, parties->oldest);
 	write_string(writer, parties->initiator);
 	write_string(writer, parties->responder);
 }
@@ -73,7 +74,8 @@ bool path_offer_decode(const struct mpa_startup *request, struct path_offer *off
 	parties->association_id = read_u64(&reader);
 	parties->initiator_incarnation = read_u64(&reader);
 	parties->initiator_lcore = read_u8(&reader);
-	parties->afresh = read_u8(&reader) != 0;
+	parties->serial = read_u32(&reader);
+	parties->oldest = read_u32(&reader);
 	read_string(&reader, parties->initiator, sizeof(parties->initiator));
 	read_string(&reader, parties->responder, sizeof(parties->responder));
 	offer->flight = reader;

@@ -13,7 +13,8 @@ struct parties {
 	uint64_t association_id;
 	uint64_t initiator_incarnation;
 	uint8_t initiator_lcore;
-	bool afresh; /* that lcore has given up any other association with the responder's */
+	uint32_t serial; /* counts the associations that this lcore has opened, and wraps */
+	uint32_t oldest; /* of those with the responder's lcore that it has not given up */
 	char initiator[NODE_NAME_SIZE];
 	char responder[NODE_NAME_SIZE];
 };

@@ -1,7 +1,7 @@
 /*
  * A node whose own link goes down gives up its associations at once. If the link is soon back, the
- * peers have noticed nothing, and would go on using what is dead. So the node dials each afresh
- * when it returns, which tells them.
+ * peers have noticed nothing, and would go on using what is dead. So the node dials each again
+ * when it returns, and its offer tells them.
  */
 #include "base/memory.h"
 #include "stream/stream_private.h"

@@ -86,7 +86,7 @@ struct streams {
 	struct neighbour_watch watch;
 	struct service services[SERVICE_END];
 	struct association *associations; /* by id */
-	uint64_t associations_made;
+	uint32_t associations_opened;
 	struct peer *peers; /* by name */
 	struct sibling siblings[LCORES_MAX];
 	struct path_list strangers; /* accepted, and yet to make an offer */
@@ -168,7 +168,6 @@ struct association {
 	struct streams *streams;
 	uint64_t id;
 	UT_hash_handle hh;
-	uint64_t serial; /* in the order that this lcore made them */
 	bool initiator;
 	bool keyed;
 	char *failure; /* once set, the next work ends it */
@@ -267,6 +266,9 @@ struct association *peer_association(struct streams *streams, const char *name, 
 /* The lcore of that node where a stream to this service and home ends. */
 unsigned int peer_lcore_for(const struct streams *streams, const char *name,
 			    enum stream_service service, uint8_t home);
+/* Of the live associations that we opened with that lcore, or else `newest`. */
+uint32_t peer_oldest_serial(const struct streams *streams, const char *name, unsigned int lcore,
+			    uint32_t newest);
 /* Enlists one that the peer has just proved, and fails those that it shows to be dead. */
 void peer_admit(struct association *association);
 
@@ -279,6 +281,8 @@ const char *association_peer(const struct association *association);
 void association_key(struct association *association);
 /* The cause follows the peer's name. */
 void association_fail(struct association *association, const char *cause);
+/* For new streams, which must not fail for a fault that had passed when they were opened. */
+bool association_is_fit(const struct association *association);
 /* Starts the ticks that watch for silence, which stop when there is nothing to watch. */
 void association_watch(struct association *association);
 
@@ -294,8 +298,7 @@ static inline void association_count(const struct association *association, int 
 }
 
 /* dial.c: the initiator's part in opening paths */
-struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore,
-				     bool afresh);
+struct association *dial_association(struct streams *streams, const char *name, unsigned int lcore);
 void dial_missing_paths(struct association *association);
 void dial_on_reply(struct path *path, const struct mpa_startup *reply);
 

@@ -82,35 +82,44 @@ struct association *peer_association(struct streams *streams, const char *name, 
 		return local_association(streams, lcore);
 
 	struct association *association = first_with(streams, name);
-	bool afresh = true;
 
-	for (; association != NULL; association = TAILQ_NEXT(association, peer_link)) {
-		if (association->peer_lcore != lcore)
-			continue;
-		/* A second offer could overtake one that is afresh, which would then end it. */
-		if (!association->keyed || !TAILQ_EMPTY(&association->paths))
+	for (; association != NULL; association = TAILQ_NEXT(association, peer_link))
+		if (association->peer_lcore == lcore && association_is_fit(association))
 			return association;
-		afresh = false;
-	}
-	association = dial_association(streams, name, lcore, afresh);
+	association = dial_association(streams, name, lcore);
 	if (neighbours_find(streams->neighbours, name) == NULL)
 		association_fail(association, "is not a neighbour of this node");
 	return association;
 }
 
-/*
- * An offer that is afresh rules out only what the peer opened before it. What we opened may not
- * have reached the peer yet, so an acknowledgement finds out.
- */
+static bool precedes(uint32_t serial, uint32_t other)
+{
+	return (int32_t)(serial - other) < 0;
+}
+
+uint32_t peer_oldest_serial(const struct streams *streams, const char *name, unsigned int lcore,
+			    uint32_t newest)
+{
+	uint32_t oldest = newest;
+
+	for (const struct association *each = first_with(streams, name); each != NULL;
+	     each = TAILQ_NEXT(each, peer_link))
+		if (each->initiator && each->peer_lcore == lcore &&
+		    precedes(each->parties.serial, oldest))
+			oldest = each->parties.serial;
+	return oldest;
+}
+
+/* The offer says nothing of what we opened. If the peer has given that up, a packet finds out. */
 static void review(struct association *other, const struct association *admitted)
 {
-	bool doubtful = admitted->parties.afresh && other->peer_lcore == admitted->peer_lcore;
+	bool same_lcores = other->peer_lcore == admitted->peer_lcore;
 
 	if (other->peer_incarnation != admitted->peer_incarnation)
 		association_fail(other, "has restarted");
-	else if (doubtful && other->initiator)
+	else if (same_lcores && other->initiator)
 		failover_ack_now(other);
-	else if (doubtful && other->serial < admitted->serial)
+	else if (same_lcores && precedes(other->parties.serial, admitted->parties.oldest))
 		association_fail(other, "has given this node up");
 }
 

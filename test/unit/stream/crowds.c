@@ -24,7 +24,7 @@ static void acknowledgements_owed_at_once_do_not_deafen_a_dry_node(void **state 
 
 	talk->model.size = 1;
 	for (size_t i = 0; i < ASSOCIATIONS; i++) {
-		dial_association(talk->hosts[0][0].streams, "n2", 0, false);
+		dial_association(talk->hosts[0][0].streams, "n2", 0);
 		talk_open(talk, 0, "n2", 0, talk->model);
 	}
 	talk_accepted(talk, ASSOCIATIONS);

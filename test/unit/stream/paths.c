@@ -241,6 +241,28 @@ static void a_peer_learns_soon_what_a_bounce_has_ended(void **state UNUSED)
 	}
 }
 
+/* Retries are far apart by then, so the old association may die although the rail is mended. */
+static void a_stream_opened_after_a_long_cut_does_not_inherit_it(void **state UNUSED)
+{
+	for (uint64_t cut_ms = 2600; cut_ms <= 3300; cut_ms += 50) {
+		struct talk *talk = talk_new((struct fixture_config){.hosts = 3});
+		const struct talker one = {.to_send = 1, .size = 1};
+
+		talk->model = (struct talker){.size = 1, .echoes = true};
+		wire_set_state(talk_port(talk, 1, 0), WIRE_SILENT);
+		talk_open(talk, 0, "n2", 0, one);
+		fixture_run(talk->fixture, cut_ms * MILLISECOND_NS);
+		wire_set_state(talk_port(talk, 1, 0), WIRE_WHOLE);
+
+		struct talker *late = talk_open(talk, 0, "n2", 0, one);
+
+		fixture_run(talk->fixture, SECOND_NS);
+		assert_null(late->cause);
+		assert_int_equal(late->received, 1);
+		talk_free(talk);
+	}
+}
+
 static void disturb(struct talk *talk, bool *restarted)
 {
 	struct random *random = &talk->fixture->random;
@@ -343,6 +365,7 @@ int main(void)
 		cmocka_unit_test(a_late_duplicate_never_touches_memory),
 		cmocka_unit_test(when_all_paths_die_everything_fails_in_time),
 		cmocka_unit_test(a_peer_learns_soon_what_a_bounce_has_ended),
+		cmocka_unit_test(a_stream_opened_after_a_long_cut_does_not_inherit_it),
 		cmocka_unit_test(under_any_faults_messages_arrive_once_or_an_error_does),
 	};
 

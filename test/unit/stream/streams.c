@@ -336,7 +336,7 @@ static void a_thousand_associations_take_little_memory(void **state UNUSED)
 
 	talk->model = (struct talker){.size = 100, .echoes = true};
 	for (size_t i = 0; i < count; i++) {
-		dial_association(talk->hosts[0][0].streams, "n2", 0, false);
+		dial_association(talk->hosts[0][0].streams, "n2", 0);
 		talk_open(talk, 0, "n2", 0, (struct talker){.to_send = 1, .size = 100});
 	}
 	fixture_run(talk->fixture, 2 * SECOND_NS);

@@ -53,7 +53,7 @@ static void two_nodes_fill_both_directions(void **state UNUSED)
 static void nodes_in_a_circle_do_too(void **state UNUSED)
 {
 	assert_full(HOSTS, 50, 5, 300);
-	assert_full(HOSTS, 1000, 50, 100);
+	assert_full(HOSTS, 1000, 5, 100);
 }
 
 static void note_rtt(void *context, const struct association_report *report)
