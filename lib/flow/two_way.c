@@ -8,8 +8,8 @@
 #define EVIDENCE_MIN 2	   /* rounds, since one may span a pause in which an answer came */
 #define EVIDENCE_MAX 8
 
-/* More than a train, for each of a port's flows. Beyond so many, they share. */
-#define TRAINS_WINDOW 100000.0
+/* More than two trains, for each of a port's flows. Beyond so many, they share. */
+#define TRAINS_WINDOW 140000.0
 #define FULL_FLOWS 8
 /* Or the path, and a queue at each of its ends. */
 #define QUEUE_NS (400 * MICROSECOND_NS)

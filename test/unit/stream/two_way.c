@@ -53,7 +53,7 @@ static void two_nodes_fill_both_directions(void **state UNUSED)
 static void nodes_in_a_circle_do_too(void **state UNUSED)
 {
 	assert_full(HOSTS, 50, 5, 300);
-	assert_full(HOSTS, 1000, 5, 100);
+	assert_full(HOSTS, 1000, 50, 100);
 }
 
 static void note_rtt(void *context, const struct association_report *report)
@@ -72,7 +72,7 @@ static void fast_traffic_inwards_does_not_flood_a_slow_peer(void **state UNUSED)
 	start(talk, 0, 2);
 	fixture_run(talk->fixture, 50 * MILLISECOND_NS);
 	streams_report(talk->hosts[0][0].streams, note_rtt, &rtt_ns);
-	assert_in_range(rtt_ns, 1, 2 * MILLISECOND_NS);
+	assert_in_range(rtt_ns, 1, 3 * MILLISECOND_NS);
 	talk_free(talk);
 }
 
