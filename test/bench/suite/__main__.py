@@ -74,7 +74,7 @@ def main() -> int:
     chosen = [case for case in known if any(fnmatch(case.name, p) for p in arguments.cases)]
     if arguments.list:
         for case in chosen:
-            print(f"{case.name:26}{case.about}")
+            print(f"{case.name:31} {case.about}")
         return 0
 
     peers = None if arguments.peers is None else arguments.peers.split(",")
