@@ -3,9 +3,9 @@
 #include "base/macros.h"
 #include "base/time.h"
 
-#define RECEIVED_DIVISOR 4 /* less than this part of what is sent delays acknowledgements little \
-			    */
-#define EVIDENCE_MIN 2	   /* rounds, since one may span a pause in which an answer came */
+/* To receive less than this part of what is sent delays acknowledgements little. */
+#define RECEIVED_DIVISOR 4
+#define EVIDENCE_MIN 2 /* rounds, since one may span a pause in which an answer came */
 #define EVIDENCE_MAX 8
 
 /* More than two trains, for each of a port's flows. Beyond so many, they share. */
